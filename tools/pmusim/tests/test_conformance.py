@@ -109,7 +109,10 @@ def test_no_event_or_metric_has_an_inert_filter():
     *((generation, "UNC_CHA_TOR_INSERTS.MISS", "event=0x35,umask=0x200")
       for generation in ("sapphirerapids", "emeraldrapids")),
     ("graniterapids", "UNC_B2CMI_IMC_WRITES.NI", "event=0x25,umask=0x300"),
-    ("jaketown", "UNC_H_ADDR_OPC_MATCH.FILT", "event=0x20,umask=3"),
+    ("cascadelakex", "UNC_UPI_TXL_HDR_MATCH.LOC", "event=4,umask=0x200"),
+    *((generation, "UNC_H_ADDR_OPC_MATCH.FILT", "event=0x20,umask=3")
+      for generation in ("jaketown", "ivytown", "haswellx", "broadwellx", "broadwellde")),
+    ("emeraldrapids", "UNC_IIO_BANDWIDTH_OUT.PART7_FREERUN", "event=0xff,umask=0x37"),
 ])
 def test_perf_expands_a_name_as_intel_says(perf, generation, name, expansion):
     assert named(perf, generation, name).terms == expansion
@@ -117,8 +120,9 @@ def test_perf_expands_a_name_as_intel_says(perf, generation, name, expansion):
 
 def test_related_models_agree_on_their_encodings(perf):
     """A model for which no list of Intel's is at hand must not lose what its relative has."""
-    for model, relative in (("emeraldrapids", "sapphirerapids"), ("sierraforest", "graniterapids"),
-                            ("grandridge", "graniterapids"), ("clearwaterforest", "graniterapids")):
+    for model, relative in (("cascadelakex", "skylakex"), ("emeraldrapids", "sapphirerapids"),
+                            ("sierraforest", "graniterapids"), ("grandridge", "graniterapids"),
+                            ("clearwaterforest", "graniterapids")):
         theirs = {event.name: event.terms for event in perf[relative]}
         shared = {event.name: event.terms for event in perf[model] if event.name in theirs}
         assert shared and shared == {name: theirs[name] for name in shared}, model
