@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from pmusim import steps, vm, witness
-from pmusim.machines.x86 import Dmr, Snbep
+from pmusim.machines.x86 import Dmr, Snbep, Spr
 from pmusim.machines.x86_discovery import Unit
 from pmusim.machines.x86_dmr import TYPE_ID
 
@@ -64,6 +64,16 @@ def test_rate_is_the_documented_formula(phantom):
     record, = phantom[2]
     digest = hashlib.sha256(f"sca 0 0 -1 {record.control:x} 0 0 0 0".encode()).digest()
     assert record.rate == 2**24 + int.from_bytes(digest[:4], "big") % 2**26
+
+
+@pytest.mark.parametrize("machine", [Snbep(cores=8), Dmr(dies=4, cores=1), Spr()],
+                         ids=lambda machine: machine.name)
+def test_every_counter_counts(machine):
+    """No register of the model is hidden by one of QEMU's own, or by another box's."""
+    counters = sum(not counter.free_running
+                   for box in machine.hardware().boxes for counter in box.kind.counters)
+    output = vm.boot(machine, "every-counter", programs=["x86/every-counter"]).check()
+    assert int(output) == counters
 
 
 @pytest.mark.parametrize("units", [560, 5600])

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "kselftest_harness.h"
+#include "lib/admin.h"
 #include "lib/witness.h"
 
 #define BOX_CONTROL	0xf4
@@ -192,6 +193,48 @@ TEST_F(model, announced_traffic_waits_for_its_counter)
 	count(self->imc, 0, 0x304);
 	EXPECT_EQ(truth(self->imc, 0xc04).injected, 0);
 	EXPECT_EQ(truth(self->imc, 0x304).injected, 1000);
+}
+
+TEST_F(model, suspend_loses_the_registers_but_not_the_ledger)
+{
+	uint64_t suspends = witness_suspends(), counted;
+
+	poke(self->ha, HA_OPCODE, 5);
+	poke(self->ha, BOX_CONTROL, ALLOW_FREEZE);
+	poke(self->ha, CONTROL(0), 0x301 | ENABLE);
+	usleep(RUN_US);
+	counted = read_counter(self->ha, 0);
+
+	ASSERT_EQ(admin_suspend(), 0);
+	EXPECT_EQ(witness_suspends(), suspends + 1);
+	EXPECT_EQ(peek(self->ha, HA_OPCODE), 0);
+	EXPECT_EQ(peek(self->ha, BOX_CONTROL), 0);
+	EXPECT_EQ(peek(self->ha, CONTROL(0)), 0);
+	EXPECT_EQ(read_counter(self->ha, 0), 0);
+	EXPECT_GT(truth(self->ha, 0x301).count, counted);
+
+	counted = truth(self->ha, 0x301).count;
+	counted += count(self->ha, 0, 0x301);
+	EXPECT_EQ(truth(self->ha, 0x301).count, counted);
+	EXPECT_EQ(witness_stats(WITNESS_ALL).reports, 0);
+}
+
+TEST_F(model, another_tool_changes_the_registers)
+{
+	ASSERT_TRUE(witness_freeze_box(self->ha.index, true));
+	witness_set_control(self->ha.index, 1, 0x301);
+	witness_set_counter(self->ha.index, 1, 1234);
+	EXPECT_EQ(witness_stats(self->ha.index).writes, 0);
+	EXPECT_EQ(peek(self->ha, BOX_CONTROL), FREEZE | ALLOW_FREEZE);
+	EXPECT_EQ(peek(self->ha, CONTROL(1)), 0x301 | ENABLE);
+	EXPECT_EQ(read_counter(self->ha, 1), 1234);
+
+	witness_freeze_box(self->ha.index, false);
+	usleep(RUN_US);
+	witness_set_control(self->ha.index, 1, 0);
+	EXPECT_EQ(peek(self->ha, CONTROL(1)), 0);
+	EXPECT_EQ(read_counter(self->ha, 1), 1234 + truth(self->ha, 0x301).count);
+	EXPECT_FALSE(witness_freeze_socket(self->ha.index, true));
 }
 
 TEST_F(model, reserved_bit_is_reported)

@@ -10,6 +10,7 @@
 static const char usage[] =
 	"usage: witness reset | records | stats [BOX] | instructions\n"
 	"       witness near-wrap BOX MARGIN | carry BOX SKIP\n"
+	"       witness freeze-box BOX | freeze-socket BOX | control BOX COUNTER EVENT\n"
 	"       witness traffic SOCKET|all read|write BYTES AFTER_NS\n"
 	"BOX is all, or PMU@CPU as in uncore_imc_0@0";
 
@@ -112,6 +113,13 @@ int main(int argc, char **argv)
 		witness_near_wrap(parse_box(argv[2]), WITNESS_ALL, parse_number(argv[3]));
 	else if (argc == 4 && !strcmp(command, "carry"))
 		witness_carry(parse_box(argv[2]), WITNESS_ALL, parse_number(argv[3]));
+	else if (argc == 3 && !strcmp(command, "freeze-box"))
+		return !witness_freeze_box(parse_box(argv[2]), true);
+	else if (argc == 3 && !strcmp(command, "freeze-socket"))
+		return !witness_freeze_socket(parse_box(argv[2]), true);
+	else if (argc == 5 && !strcmp(command, "control"))
+		witness_set_control(parse_box(argv[2]), parse_number(argv[3]),
+				    parse_number(argv[4]));
 	else if (argc == 6 && !strcmp(command, "traffic"))
 		witness_traffic(strcmp(argv[2], "all") ? (int)parse_number(argv[2]) : WITNESS_ALL,
 				parse_flow(argv[3]), parse_number(argv[4]), parse_number(argv[5]));

@@ -29,16 +29,19 @@ static bool is_uncore_msr(CPUX86State *env, UncoreAccess *access)
             access->address - uncore.msr_window_start < uncore.msr_window_size);
 }
 
-bool pmusim_rdmsr(CPUX86State *env, uint64_t *value)
+bool pmusim_rdmsr(CPUX86State *env)
 {
     UncoreAccess access;
+    uint64_t value;
 
     if (!is_uncore_msr(env, &access)) {
         return false;
     }
     bql_lock();
-    *value = uncore_read(&access);
+    value = uncore_read(&access);
     bql_unlock();
+    env->regs[R_EAX] = (uint32_t)value;
+    env->regs[R_EDX] = value >> 32;
     return true;
 }
 

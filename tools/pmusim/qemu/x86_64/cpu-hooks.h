@@ -10,7 +10,7 @@
 #include "cpu.h"
 
 /* Each returns whether the model has carried out the instruction. */
-bool pmusim_rdmsr(CPUX86State *env, uint64_t *value);
+bool pmusim_rdmsr(CPUX86State *env);
 bool pmusim_wrmsr(CPUX86State *env, uint64_t value, uintptr_t retaddr);
 bool pmusim_cpuid(CPUX86State *env, uintptr_t retaddr);
 

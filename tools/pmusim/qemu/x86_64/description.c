@@ -224,9 +224,7 @@ void uncore_load(const QDict *description)
     uncore.strict = qdict_get_bool(description, "strict");
     uncore.quiet_memory = qdict_get_bool(description, "quiet_memory");
     uncore.speedup = uncore_number(description, "speedup");
-    for (int socket = 0; socket < UNCORE_MAX_SOCKETS; socket++) {
-        uncore.frozen[socket] = qdict_get_bool(description, "frozen");
-    }
+    uncore.frozen_at_power_on = qdict_get_bool(description, "frozen");
     uncore.targets = g_hash_table_new(NULL, NULL);
     uncore.boxes = g_new(UncoreBox, length(description, "boxes"));
 

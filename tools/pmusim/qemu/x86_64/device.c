@@ -10,8 +10,10 @@
 #include "exec/memory.h"
 #include "hw/pmusim/uncore.h"
 #include "hw/qdev-properties.h"
+#include "qemu/main-loop.h"
 #include "qobject/qjson.h"
 #include "qobject/qlist.h"
+#include "system/runstate.h"
 
 #define TYPE_UNCORE_DEVICE "pmusim-uncore"
 OBJECT_DECLARE_SIMPLE_TYPE(UncoreDevice, UNCORE_DEVICE)
@@ -23,6 +25,7 @@ struct UncoreDevice {
     DeviceState parent_obj;
 
     char *description;
+    Notifier suspend;
 };
 
 Uncore uncore;
@@ -116,9 +119,26 @@ static QDict *read_description(const char *path, Error **errp)
     return qobject_to(QDict, json);
 }
 
+static void wake_up(void *unused)
+{
+    qemu_system_wakeup_request(QEMU_WAKEUP_REASON_OTHER, &error_fatal);
+}
+
+/*
+ * Suspend to RAM cuts the sockets' power. No alarm can end it under icount,
+ * where time stands still without a CPU, so the machine is woken at once.
+ */
+static void suspend(Notifier *notifier, void *unused)
+{
+    uncore.suspends++;
+    uncore_power_on();
+    aio_bh_schedule_oneshot(qemu_get_aio_context(), wake_up, NULL);
+}
+
 static void uncore_realize(DeviceState *dev, Error **errp)
 {
-    const char *path = UNCORE_DEVICE(dev)->description;
+    UncoreDevice *device = UNCORE_DEVICE(dev);
+    const char *path = device->description;
     g_autoptr(QDict) description = NULL;
     const QDict *item;
 
@@ -133,6 +153,9 @@ static void uncore_realize(DeviceState *dev, Error **errp)
 
     uncore_load(description);
     uncore_ledger_reset();
+    uncore_power_on();
+    device->suspend.notify = suspend;
+    qemu_register_suspend_notifier(&device->suspend);
     UNCORE_FOREACH(item, description, "windows") {
         add_window(OBJECT(dev), item);
     }

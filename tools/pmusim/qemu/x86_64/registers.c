@@ -252,3 +252,73 @@ bool uncore_write(const UncoreAccess *access, uint64_t value)
     }
     return true;
 }
+
+static bool has_global_control(int socket)
+{
+    for (int i = 0; i < uncore.num_boxes; i++) {
+        const UncoreBox *box = &uncore.boxes[i];
+
+        if (box->socket == socket &&
+            box->kind->registers[0].role == ROLE_GLOBAL_CONTROL) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool uncore_tamper(UncoreBox *box, enum witness_tampering what, unsigned n,
+                   uint64_t value)
+{
+    const UncoreKind *kind = box->kind;
+    bool has_control = n < kind->num_counters &&
+                       !kind->counters[n].free_running;
+
+    switch (what) {
+    case WITNESS_FREEZE_BOX:
+        if (!kind->freeze) {
+            return false;
+        }
+        box->control = value ? kind->freeze | kind->allow_freeze : 0;
+        return true;
+    case WITNESS_FREEZE_SOCKET:
+        if (!has_global_control(box->socket)) {
+            return false;
+        }
+        write_global_control(box->socket, value);
+        return true;
+    case WITNESS_SET_CONTROL:
+        if (has_control) {
+            box->counters[n].control = value ?
+                (n < kind->num_general ? value & kind->control_bits : 0) |
+                kind->counters[n].enable : 0;
+        }
+        return has_control;
+    case WITNESS_SET_COUNTER:
+        if (has_control) {
+            box->counters[n].value = extract64(value, 0,
+                                               kind->counters[n].width);
+        }
+        return has_control;
+    }
+    return false;
+}
+
+/* The ledger keeps what was counted until now. */
+void uncore_power_on(void)
+{
+    for (int i = 0; i < uncore.num_boxes; i++) {
+        UncoreBox *box = &uncore.boxes[i];
+
+        uncore_settle(box);
+        box->control = 0;
+        memset(box->filter, 0, sizeof(box->filter));
+        for (unsigned n = 0; n < box->kind->num_counters; n++) {
+            box->counters[n] = (UncoreCounter) {
+                .settled_ns = box->settled_ns,
+            };
+        }
+    }
+    for (int socket = 0; socket < UNCORE_MAX_SOCKETS; socket++) {
+        uncore.frozen[socket] = uncore.frozen_at_power_on;
+    }
+}

@@ -109,8 +109,8 @@ typedef struct Uncore {
     uint64_t msr_window_start, msr_window_size;
     bool strict, quiet_memory;
     uint64_t speedup;
-    bool frozen[UNCORE_MAX_SOCKETS];
-    uint64_t reports;
+    bool frozen[UNCORE_MAX_SOCKETS], frozen_at_power_on;
+    uint64_t reports, suspends;
 } Uncore;
 
 /* A machine has one at most; it has no targets until it is realized. */
@@ -132,6 +132,10 @@ const UncoreTarget *uncore_decode(const UncoreAccess *access);
 uint64_t uncore_read(const UncoreAccess *access);
 /* Returns false if the write raises #GP. */
 bool uncore_write(const UncoreAccess *access, uint64_t value);
+/* Returns false if the box has no such register. */
+bool uncore_tamper(UncoreBox *box, enum witness_tampering what, unsigned n,
+                   uint64_t value);
+void uncore_power_on(void);
 
 /* counting.c */
 bool uncore_enabled(const UncoreBox *box, unsigned n);

@@ -230,6 +230,17 @@ static bool carry(struct witness_call *call, UncoreBox *box)
     return found;
 }
 
+static bool suspends(struct witness_call *call)
+{
+    call->result = uncore.suspends;
+    return true;
+}
+
+static bool tamper(struct witness_call *call, UncoreBox *box)
+{
+    return uncore_tamper(box, call->arg[0], call->counter, call->arg[1]);
+}
+
 static const struct {
     WitnessOp *for_machine;
     WitnessBoxOp *for_box;
@@ -241,6 +252,8 @@ static const struct {
     [WITNESS_OP_FIND] = { find },
     [WITNESS_OP_RECORD] = { record },
     [WITNESS_OP_TRAFFIC] = { traffic },
+    [WITNESS_OP_SUSPENDS] = { suspends },
+    [WITNESS_OP_TAMPER] = { .for_box = tamper },
     [WITNESS_OP_BOX] = { .for_box = describe },
     [WITNESS_OP_RATE] = { .for_box = rate },
     [WITNESS_OP_ALLOWED] = { .for_box = allowed },

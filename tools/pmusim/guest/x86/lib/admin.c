@@ -61,6 +61,12 @@ int admin_set_online(int first_cpu, int last_cpu, bool online)
 	return error;
 }
 
+int admin_suspend(void)
+{
+	return admin_write("deep", "/sys/power/mem_sleep") ?:
+	       admin_write("mem", "/sys/power/state");
+}
+
 int admin_load_uncore(void)
 {
 	int fd = open("/modules/intel-uncore.ko", O_RDONLY);

@@ -12,6 +12,9 @@ int admin_read(char *text, size_t size, const char *path, ...);
 
 int admin_set_online(int first_cpu, int last_cpu, bool online);
 
+/* Suspend to RAM. The model loses its registers, and wakes the machine at once. */
+int admin_suspend(void);
+
 int admin_load_uncore(void);
 int admin_unload_uncore(void);
 

@@ -27,6 +27,14 @@ enum witness_flow {
 	WITNESS_FLOWS
 };
 
+/* What another tool can do to the registers. */
+enum witness_tampering {
+	WITNESS_FREEZE_BOX,
+	WITNESS_FREEZE_SOCKET,
+	WITNESS_SET_CONTROL,
+	WITNESS_SET_COUNTER,
+};
+
 struct witness_box {
 	char kind[24];		/* "imc", as in the PMU name uncore_imc_3 */
 	int32_t id;		/* 3, in that name */
@@ -96,6 +104,8 @@ enum witness_op {
 	WITNESS_OP_NEAR_WRAP,
 	WITNESS_OP_CARRY,
 	WITNESS_OP_TRAFFIC,
+	WITNESS_OP_SUSPENDS,
+	WITNESS_OP_TAMPER,
 };
 
 enum witness_status {

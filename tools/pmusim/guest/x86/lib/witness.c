@@ -152,3 +152,40 @@ void witness_traffic(int socket, enum witness_flow flow, uint64_t bytes, uint64_
 
 	demand(&call);
 }
+
+uint64_t witness_suspends(void)
+{
+	CALL(call, .op = WITNESS_OP_SUSPENDS);
+
+	return demand(&call);
+}
+
+bool witness_freeze_box(int box, bool frozen)
+{
+	CALL(call, .op = WITNESS_OP_TAMPER, .box = box, .arg = { WITNESS_FREEZE_BOX, frozen });
+
+	return ask(&call);
+}
+
+bool witness_freeze_socket(int box, bool frozen)
+{
+	CALL(call, .op = WITNESS_OP_TAMPER, .box = box, .arg = { WITNESS_FREEZE_SOCKET, frozen });
+
+	return ask(&call);
+}
+
+void witness_set_control(int box, int counter, uint64_t control)
+{
+	CALL(call, .op = WITNESS_OP_TAMPER, .box = box, .counter = counter,
+	     .arg = { WITNESS_SET_CONTROL, control });
+
+	demand(&call);
+}
+
+void witness_set_counter(int box, int counter, uint64_t value)
+{
+	CALL(call, .op = WITNESS_OP_TAMPER, .box = box, .counter = counter,
+	     .arg = { WITNESS_SET_COUNTER, value });
+
+	demand(&call);
+}

@@ -70,4 +70,18 @@ void witness_carry(int box, int counter, unsigned int skip);
  */
 void witness_traffic(int socket, enum witness_flow flow, uint64_t bytes, uint64_t after_ns);
 
+/* How often the machine has been suspended to RAM, and so has lost its registers. */
+uint64_t witness_suspends(void);
+
+/*
+ * Act as firmware or a direct-access tool would, behind the driver's back. The
+ * freezes return false if the box, or its socket, has no such control.
+ */
+bool witness_freeze_box(int box, bool frozen);
+bool witness_freeze_socket(int box, bool frozen);
+
+/* Make a counter count @control (0xff for a fixed one), or with 0 clear its control. */
+void witness_set_control(int box, int counter, uint64_t control);
+void witness_set_counter(int box, int counter, uint64_t value);
+
 #endif
