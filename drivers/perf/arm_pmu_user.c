@@ -18,12 +18,8 @@
 #include <linux/list.h>
 #include <linux/mutex.h>
 #include <linux/perf/arm_pmu.h>
-#include <linux/rculist.h>
 #include <linux/smp.h>
 #include <linux/sysctl.h>
-
-#include <asm/ptrace.h>
-#include <asm/traps.h>
 
 /* Values of the sysctl */
 #define USER_ACCESS_READ	1
@@ -34,26 +30,30 @@ static int sysctl_perf_user_access __read_mostly;
 static LIST_HEAD(user_access_pmus);
 static DEFINE_MUTEX(user_access_pmus_lock);
 
-/* Accept an event that asks for access to a PMU that it could write to. */
-int armpmu_init_user_writer(struct perf_event *event)
+/*
+ * An event asks for access to a PMU that it could write to. If it cannot have
+ * that, it remains an ordinary event, which is read with read().
+ */
+void armpmu_request_user_writes(struct perf_event *event)
 {
+	if (READ_ONCE(sysctl_perf_user_access) < USER_ACCESS_WRITE)
+		return;
+
 	/* The task must be the only one who depends on the count. */
-	if (event->hw.target != current || event->attr.inherit ||
-	    event->attr.enable_on_exec || is_sampling_event(event))
-		return -EINVAL;
+	if (event->hw.target != current || event->group_leader->attr.inherit ||
+	    event->attr.inherit || event->attr.enable_on_exec || is_sampling_event(event))
+		return;
 
 	/* It could rewrite the filter to count kernel mode. */
-	if (!perfmon_capable())
-		return -EACCES;
+	if (!perfmon_capable() || perf_allow_kernel())
+		return;
 
 	/* The next program has not asked for access, and may have less privilege. */
 	event->attr.remove_on_exec = 1;
 	event->hw.flags |= PERF_EVENT_FLAG_USER_READ_CNT;
-
-	return 0;
 }
 
-/* An installed event that has passed armpmu_init_user_writer() is current's. */
+/* An installed event that armpmu_request_user_writes() has marked is current's. */
 static bool armpmu_current_owns_pmu(struct arm_pmu *pmu)
 {
 	struct pmu_hw_events *hw_events = this_cpu_ptr(pmu->hw_events);
@@ -77,9 +77,11 @@ static bool armpmu_may_grant(struct arm_pmu *pmu)
 
 	/*
 	 * A task without events on this PMU is switched out without a call to
-	 * it, so there would be no chance to take the access back.
+	 * it, so there would be no chance to take access back. task_epc misses
+	 * events that are bound to another CPU, but if there is only one PMU
+	 * they have to be its own.
 	 */
-	if (!cpc->task_epc)
+	if (!cpc->task_epc && !cpumask_equal(&pmu->supported_cpus, cpu_possible_mask))
 		return false;
 
 	if (pmu->user_access_writes)
@@ -98,6 +100,9 @@ static void armpmu_publish_user_access(struct arm_pmu *pmu, bool granted)
 
 		if (!event || !armpmu_event_has_user_read(event))
 			continue;
+
+		if (granted && pmu->user_access_writes)
+			event->hw.flags |= ARMPMU_EVT_HAD_WRITES;
 
 		if (granted != !!(event->hw.flags & ARMPMU_EVT_USER_ACCESS))
 			event->hw.flags ^= ARMPMU_EVT_USER_ACCESS;
@@ -135,80 +140,6 @@ void __armpmu_update_user_access(struct arm_pmu *pmu)
 	if (wanted)
 		armpmu_publish_user_access(pmu, granted);
 }
-
-/**
- * armpmu_retry_user_read() - Make the current task repeat a counter read
- *
- * Access can be revoked after a reader has loaded its index, and the register
- * access that follows then traps. Advance the sequence lock of the task's
- * events, so that the reader discards this pass through its loop.
- *
- * Return: true if the caller should skip the trapped instruction, false if the
- * task has not asked for user access.
- */
-bool armpmu_retry_user_read(void)
-{
-	struct perf_event_context *ctx;
-	struct perf_event *event;
-	bool is_reader = false;
-
-	/* Updates of a user page must not nest. */
-	guard(irqsave)();
-	guard(rcu)();
-
-	ctx = READ_ONCE(current->perf_event_ctxp);
-	if (!ctx)
-		return false;
-
-	list_for_each_entry_rcu(event, &ctx->event_list, event_entry) {
-		if (armpmu_event_has_user_read(event)) {
-			perf_event_update_userpage(event);
-			is_reader = true;
-		}
-	}
-
-	return is_reader;
-}
-
-#ifdef CONFIG_ARM
-static int armpmu_undef_handler(struct pt_regs *regs, unsigned int instr)
-{
-	if (!armpmu_retry_user_read())
-		return 1;
-
-	regs->ARM_pc += 4;
-	if (thumb_mode(regs))
-		regs->ARM_cpsr = it_advance(regs->ARM_cpsr);
-
-	return 0;
-}
-
-/* With the condition masked out, the ARM and Thumb encodings are the same. */
-#define ARMPMU_UNDEF_HOOK(mask, val) {		\
-	.instr_mask	= (mask),		\
-	.instr_val	= (val),		\
-	.cpsr_mask	= MODE_MASK,		\
-	.cpsr_val	= USR_MODE,		\
-	.fn		= armpmu_undef_handler,	\
-}
-
-static struct undef_hook armpmu_undef_hooks[] = {
-	ARMPMU_UNDEF_HOOK(0x0fef0fff, 0x0e090fbc),	/* MRC and MCR PMSELR */
-	ARMPMU_UNDEF_HOOK(0x0fff0fff, 0x0e190f5d),	/* MRC PMXEVCNTR */
-	ARMPMU_UNDEF_HOOK(0x0fff0f1c, 0x0e1e0f18),	/* MRC PMEVCNTR<n> */
-	ARMPMU_UNDEF_HOOK(0x0fff0fff, 0x0e190f1d),	/* MRC PMCCNTR */
-	ARMPMU_UNDEF_HOOK(0x0ff00fff, 0x0c500f09),	/* MRRC PMCCNTR */
-};
-
-static int __init armpmu_register_undef_hooks(void)
-{
-	for (int i = 0; i < ARRAY_SIZE(armpmu_undef_hooks); i++)
-		register_undef_hook(&armpmu_undef_hooks[i]);
-
-	return 0;
-}
-subsys_initcall(armpmu_register_undef_hooks);
-#endif
 
 static void armpmu_restart(void *info)
 {

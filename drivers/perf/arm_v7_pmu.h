@@ -38,9 +38,12 @@ struct qcom_pmu_core {
 /* Scorpion and Krait, in arm_v7_qcom_pmu.c */
 extern const struct qcom_pmu_core qcom_krait_core;
 extern const struct qcom_pmu_core qcom_krait_no_pc_write_core;
+extern const struct qcom_pmu_core qcom_krait_pass1_core;
+extern const struct qcom_pmu_core qcom_krait_pass1_no_pc_write_core;
 extern const struct qcom_pmu_core qcom_scorpion_core;
 extern const struct qcom_pmu_core qcom_scorpion_mp_core;
 
+bool qcom_krait_is_pass1(void);
 void qcom_pmu_init(struct arm_pmu *cpu_pmu, const struct qcom_pmu_core *core);
 int qcom_pmu_check_event(struct perf_event *event, int config);
 
@@ -52,6 +55,7 @@ void qcom_pmu_clear_evcntcr(void);
 /* Their sysfs attributes, in arm_v7_qcom_events.c */
 extern const struct attribute_group qcom_pmu_format_group;
 extern const struct attribute_group *qcom_krait_events[];
+extern const struct attribute_group *qcom_krait_pass1_events[];
 extern const struct attribute_group *qcom_scorpion_events[];
 extern const struct attribute_group *qcom_scorpion_mp_events[];
 

@@ -53,6 +53,19 @@ static const struct attribute_group krait_group = {
 	.attrs	= krait_attrs,
 };
 
+static struct attribute *krait_pass1_attrs[] = {
+	QCOM_EVENT_ATTR(icache_miss, 0x10010),
+	QCOM_EVENT_ATTR(icache_access, 0x10011),
+	QCOM_EVENT_ATTR(itlb_access, 0x121b2),
+	QCOM_EVENT_ATTR(dtlb_access, 0x121c0),
+	NULL
+};
+
+static const struct attribute_group krait_pass1_group = {
+	.name	= "events",
+	.attrs	= krait_pass1_attrs,
+};
+
 /* 0x100d0 to 0x100d3 have no names: the sources list them in opposite orders. */
 static struct attribute *scorpion_attrs[] = {
 	QCOM_EVENT_ATTR(icache_expl_inv, 0x10051),
@@ -167,6 +180,11 @@ static const struct attribute_group scorpion_mp_group = {
 
 const struct attribute_group *qcom_krait_events[] = {
 	&krait_group,
+	NULL
+};
+
+const struct attribute_group *qcom_krait_pass1_events[] = {
+	&krait_pass1_group,
 	NULL
 };
 

@@ -11,10 +11,14 @@
 #include <linux/percpu.h>
 
 #include <asm/cp15.h>
+#include <asm/cputype.h>
 #include <asm/vfp.h>
 #include "../vfp/vfpinstr.h"
 
 #include "arm_v7_pmu.h"
+
+#define KRAIT_PASS1_MIDR	0x510f04d0
+#define MIDR_REVISION		GENMASK(3, 0)
 
 #define KRAIT_PMRESR(n)		__ACCESS_CP15(c9, 1, c15, n)
 #define SCORPION_LPM(n)		__ACCESS_CP15(c15, n, c0, 0)
@@ -47,6 +51,8 @@ static void scorpion_write_cpu_region(unsigned int region, u32 val)
 
 #define KRAIT_ENCODING		\
 	.nr_cpu_regions = 3, .first_selector = 0xcc, .max_venum_code = 0x1f
+#define KRAIT_PASS1_ENCODING	\
+	.nr_cpu_regions = 3, .first_selector = 0x4c, .no_venum = true
 #define SCORPION_ENCODING	\
 	.nr_cpu_regions = 4, .first_selector = 0x4c, .max_venum_code = 0xff
 
@@ -63,6 +69,18 @@ const struct qcom_pmu_core qcom_krait_no_pc_write_core = {
 	.write_cpu_region	= krait_write_cpu_region,
 };
 
+const struct qcom_pmu_core qcom_krait_pass1_core = {
+	.encoding		= { KRAIT_PASS1_ENCODING },
+	.events			= qcom_krait_pass1_events,
+	.write_cpu_region	= krait_write_cpu_region,
+};
+
+const struct qcom_pmu_core qcom_krait_pass1_no_pc_write_core = {
+	.encoding		= { KRAIT_PASS1_ENCODING, .absent_events = BIT(0xc) | BIT(0xd) },
+	.events			= qcom_krait_pass1_events,
+	.write_cpu_region	= krait_write_cpu_region,
+};
+
 const struct qcom_pmu_core qcom_scorpion_core = {
 	.encoding		= { SCORPION_ENCODING },
 	.events			= qcom_scorpion_events,
@@ -74,6 +92,14 @@ const struct qcom_pmu_core qcom_scorpion_mp_core = {
 	.events			= qcom_scorpion_mp_events,
 	.write_cpu_region	= scorpion_write_cpu_region,
 };
+
+/* The first revision has selectors and TLB events of its own. */
+bool qcom_krait_is_pass1(void)
+{
+	KUNIT_STATIC_STUB_REDIRECT(qcom_krait_is_pass1);
+
+	return (read_cpuid_id() & ~MIDR_REVISION) == KRAIT_PASS1_MIDR;
+}
 
 /*
  * Venum's region register traps unless the VFP is accessible and enabled. Both
@@ -135,10 +161,9 @@ static void qcom_pmu_program_column(const struct qcom_pmu_core *core, u32 config
 {
 	unsigned int region = qcom_event_region(&core->encoding, config);
 	u32 old = __this_cpu_read(qcom_pmu_regions[region]);
-	u32 new = qcom_region_with_event(old, config);
 
-	if (new != old)
-		qcom_pmu_write_region(core, region, new);
+	/* Even if it is unchanged: firmware or another tool may have cleared it. */
+	qcom_pmu_write_region(core, region, qcom_region_with_event(old, config));
 }
 
 static const struct qcom_pmu_core *qcom_pmu_core_of(struct perf_event *event)
@@ -218,7 +243,7 @@ static void qcom_pmu_reset(void *info)
 
 	armv7pmu_reset(cpu_pmu);
 
-	/* The last one is Venum's. */
+	/* The last one is Venum's. Qualcomm clears it on the first Krait too. */
 	for (region = 0; region <= core->encoding.nr_cpu_regions; region++)
 		qcom_pmu_write_region(core, region, 0);
 

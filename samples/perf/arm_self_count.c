@@ -44,17 +44,17 @@ static struct counter counter_open(__u64 config)
 		.size = sizeof(attr),
 		.type = PERF_TYPE_HARDWARE,
 		.config = config,
+		.config1 = ARM_RDPMC,
 		.pinned = 1,	/* Fail rather than count part of the time. */
 	};
 	struct counter counter = { .fd = -1 };
 	int cpu = stay_on_this_cpu();
 
-	/* Direct reads may need privilege, and some cores cannot exclude the kernel. */
-	for (int attempt = 0; attempt < 4 && counter.fd < 0; attempt++) {
-		counter.user_only = attempt % 2 == 0;
+	/* Some cores cannot exclude the kernel. */
+	for (int attempt = 0; attempt < 2 && counter.fd < 0; attempt++) {
+		counter.user_only = attempt == 0;
 		attr.exclude_kernel = counter.user_only;
 		attr.exclude_hv = counter.user_only;
-		attr.config1 = attempt < 2 ? ARM_RDPMC : 0;
 		counter.fd = syscall(SYS_perf_event_open, &attr, 0, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 	}
 	if (counter.fd < 0)

@@ -44,6 +44,7 @@ static inline __u32 arm_read_counter(unsigned long counter)
 /*
  * Return false if the counter is out of reach just now; use read() then.
  * The event must be 32 bits wide, which it is unless opened with "long".
+ * On PMUv3, a call that is under way when the sysctl is cleared gets SIGILL.
  */
 static inline bool arm_user_read(const struct perf_event_mmap_page *page, __u64 *count)
 {

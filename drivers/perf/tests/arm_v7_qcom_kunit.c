@@ -48,6 +48,12 @@ static const struct region_spec krait_regions[] = {
 	{ 0x20000, 0xd8, 32 },
 };
 
+static const struct region_spec krait_pass1_regions[] = {
+	{ 0x10000, 0x4c, 256 },
+	{ 0x11000, 0x50, 256 },
+	{ 0x12000, 0x54, 256 },
+};
+
 static const struct region_spec scorpion_regions[] = {
 	{ 0x10000, 0x4c, 256 },
 	{ 0x11000, 0x50, 256 },
@@ -80,6 +86,21 @@ static const struct core_spec cores[] = {
 		.no_pc_write = true,
 		.regions = krait_regions,
 		.nr_regions = ARRAY_SIZE(krait_regions),
+		.nr_names = 17 + 4,
+	},
+	{
+		.name = "krait_pass1",
+		.compatible = "qcom,krait-pmu",
+		.regions = krait_pass1_regions,
+		.nr_regions = ARRAY_SIZE(krait_pass1_regions),
+		.nr_names = 19 + 4,
+	},
+	{
+		.name = "krait_pass1_no_pc_write",
+		.compatible = "qcom,krait-pmu",
+		.no_pc_write = true,
+		.regions = krait_pass1_regions,
+		.nr_regions = ARRAY_SIZE(krait_pass1_regions),
 		.nr_names = 17 + 4,
 	},
 	{
@@ -134,6 +155,19 @@ static armpmu_init_fn find_init_fn(struct kunit *test, const char *compatible)
 	return id->data;
 }
 
+static bool fake_is_pass1(void)
+{
+	struct fixture *f = kunit_get_current_test()->priv;
+
+	return f->spec->regions == krait_pass1_regions;
+}
+
+/* The first Krait lacks Venum's region, so it gets that event in region 1. */
+static u32 venum_event(struct fixture *f, u32 config)
+{
+	return f->spec->regions == krait_pass1_regions ? config - 0x20000 + 0x11000 : config;
+}
+
 static int fixture_init(struct kunit *test)
 {
 	struct fixture *f;
@@ -147,6 +181,7 @@ static int fixture_init(struct kunit *test)
 	f->spec = test->param_value;
 	prandom_seed_state(&f->rnd, SEED);
 
+	kunit_activate_static_stub(test, qcom_krait_is_pass1, fake_is_pass1);
 	f->no_pc_write.name = "qcom,no-pc-write";
 	if (f->spec->no_pc_write)
 		f->node.properties = &f->no_pc_write;
@@ -180,8 +215,9 @@ static u32 random_config(struct fixture *f)
 		0x00008, 0x000ff, 0x10000, 0x10010, 0x10011, 0x10021,
 		0x107f3, 0x12000, 0x12010, 0x20000, 0x20010, 0x201f3,
 	};
+	u32 config = configs[random_below(f, ARRAY_SIZE(configs))];
 
-	return configs[random_below(f, ARRAY_SIZE(configs))];
+	return config >= 0x20000 ? venum_event(f, config) : config;
 }
 
 static int map_event(struct fixture *f, u32 type, u64 config)
@@ -420,7 +456,7 @@ static bool fits(struct fixture *f, u32 config)
 			counters_free--;
 	}
 
-	return counters_free || (config == 0xff && cycle_counter_free);
+	return config == 0xff ? cycle_counter_free : counters_free;
 }
 
 static void columns_follow_adds_and_removes(struct kunit *test)
@@ -497,7 +533,7 @@ static void fake_write_venum(u32 val)
 {
 	struct fixture *f = kunit_get_current_test()->priv;
 
-	f->regions[f->spec->nr_regions - 1] = val;
+	f->regions[f->core.encoding.nr_cpu_regions] = val;
 	seq_buf_printf(&f->writes, "venum=%x ", val);
 }
 
@@ -654,13 +690,14 @@ static void setup_sequence(struct kunit *test)
 {
 	struct fixture *f = test->priv;
 	const struct region_spec *regions = f->spec->regions;
+	bool pass1 = regions == krait_pass1_regions;
 
 	start_event(test, 0, 0x12222);
 	expect_writes(test, "region2=80220000 evcntcr0 ");
 	start_event(test, 1, 0x127f3);
 	expect_writes(test, "region2=ff220000 evcntcr1 ");
-	start_event(test, 2, 0x20011);
-	expect_writes(test, "venum=80000100 evcntcr2 ");
+	start_event(test, 2, venum_event(f, 0x20011));
+	expect_writes(test, pass1 ? "region1=80000100 evcntcr2 " : "venum=80000100 evcntcr2 ");
 	start_event(test, 3, 0x8);
 	expect_writes(test, "evcntcr3 ");
 	/* The cycle counter has no PMxEVCNTCR. */
@@ -669,25 +706,19 @@ static void setup_sequence(struct kunit *test)
 
 	KUNIT_EXPECT_EQ(test, read_evtype(0), regions[2].selector + 2);
 	KUNIT_EXPECT_EQ(test, read_evtype(1), regions[2].selector + 3);
-	KUNIT_EXPECT_EQ(test, read_evtype(2), regions[f->spec->nr_regions - 1].selector + 1);
+	KUNIT_EXPECT_EQ(test, read_evtype(2),
+			regions[pass1 ? 1 : f->spec->nr_regions - 1].selector + 1);
 	KUNIT_EXPECT_EQ(test, read_evtype(3), 0x8);
 	KUNIT_EXPECT_EQ(test, counting_mask(), f->pmu->cntr_mask[0]);
 }
 
-static void region_is_written_only_when_it_changes(struct kunit *test)
+static void region_is_written_at_every_start(struct kunit *test)
 {
-	struct perf_event *event = start_event(test, 0, 0x20010);
-	struct fixture *f = test->priv;
+	struct perf_event *event = start_event(test, 0, 0x12010);
 
-	expect_writes(test, "venum=80000001 evcntcr0 ");
+	expect_writes(test, "region2=80000001 evcntcr0 ");
 	sched_out_and_in(test, event);
-	expect_writes(test, "evcntcr0 ");
-
-	sched_out(event);
-	power_up(f);
-	seq_buf_clear(&f->writes);
-	KUNIT_ASSERT_EQ(test, sched_in(event), 0);
-	expect_writes(test, "venum=80000001 evcntcr0 ");
+	expect_writes(test, "region2=80000001 evcntcr0 ");
 }
 
 static void code_zero_outlives_its_neighbour(struct kunit *test)
@@ -719,7 +750,7 @@ static u32 programmed_config(struct fixture *f, int idx)
 			return f->spec->regions[i].config + (u8)(codes >> (group * 8)) * 16 + group;
 	}
 
-	return evtype == 0x11 ? 0xff : evtype;
+	return evtype;
 }
 
 static bool is_started(struct perf_event *event)
@@ -811,7 +842,7 @@ static void registers_follow_any_schedule(struct kunit *test)
 static struct kunit_case registers_cases[] = {
 	KUNIT_CASE_PARAM(reset_sequence, core_gen_params),
 	KUNIT_CASE_PARAM(setup_sequence, core_gen_params),
-	KUNIT_CASE_PARAM(region_is_written_only_when_it_changes, core_gen_params),
+	KUNIT_CASE_PARAM(region_is_written_at_every_start, core_gen_params),
 	KUNIT_CASE_PARAM(code_zero_outlives_its_neighbour, core_gen_params),
 	KUNIT_CASE_PARAM(registers_follow_any_schedule, core_gen_params),
 	{}

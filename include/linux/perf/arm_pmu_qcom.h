@@ -42,12 +42,14 @@
  * @nr_cpu_regions: number of CPU region registers; Venum's is numbered next
  * @first_selector: event type of column 0; the other columns follow in order
  * @max_venum_code: highest code of a Venum event
+ * @no_venum: no counter can follow Venum's region register
  * @absent_events: bitmap of the architected events that the core is known to lack
  */
 struct qcom_pmu_encoding {
 	u8 nr_cpu_regions;
 	u8 first_selector;
 	u8 max_venum_code;
+	bool no_venum;
 	u32 absent_events;
 };
 
@@ -69,7 +71,7 @@ static inline bool qcom_event_uses_region(u32 config)
 /* Can @evtype be written to a counter as it is? */
 static inline bool qcom_evtype_is_valid(const struct qcom_pmu_encoding *enc, u32 evtype)
 {
-	u32 nr_columns = (enc->nr_cpu_regions + 1) * QCOM_REGION_GROUPS;
+	u32 nr_columns = (enc->nr_cpu_regions + !enc->no_venum) * QCOM_REGION_GROUPS;
 
 	if (evtype < BITS_PER_TYPE(enc->absent_events))
 		return !(enc->absent_events & BIT(evtype));
@@ -95,7 +97,7 @@ static inline bool qcom_event_is_valid(const struct qcom_pmu_encoding *enc, u32 
 			return false;
 		break;
 	case QCOM_EVENT_VENUM:
-		if (region || code > enc->max_venum_code)
+		if (enc->no_venum || region || code > enc->max_venum_code)
 			return false;
 		break;
 	default:

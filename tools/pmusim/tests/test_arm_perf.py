@@ -51,7 +51,8 @@ def scenarios(machine):
     found["group"] = f"{stat} {group} spin {WORK}"
     found["weak"] = f"{stat} '{{{too_many}}}:W' -C 0 spin {WORK} 0"
     if machine.filters:
-        found["modes"] = f"{stat} '{{cycles:u,cycles:k,cycles,instructions:u}}' spin {WORK}"
+        # On ARMv7 only one event can be cycles; r11 counts them on an event counter.
+        found["modes"] = f"{stat} '{{r11:u,r11:k,cycles,instructions:u}}' spin {WORK}"
     else:
         found["modes"] = f"{stat} instructions:u,instructions spin 2"
     sampled = f"-e cycles/period={PERIOD * CYCLES_PER_INSTRUCTION}/"
@@ -145,9 +146,9 @@ def test_weak_group_that_does_not_fit_is_split(name):
 def test_modes_add_up(name):
     group = counts(name, "modes")
     assert WORK <= group["instructions:u"] <= WORK + LIBC_INSTRUCTIONS
-    assert group["cycles:u"] == group["instructions:u"] * CYCLES_PER_INSTRUCTION
-    assert group["cycles:k"] > 0
-    assert group["cycles:u"] + group["cycles:k"] == group["cycles"]
+    assert group["r11:u"] == group["instructions:u"] * CYCLES_PER_INSTRUCTION
+    assert group["r11:k"] > 0
+    assert group["r11:u"] + group["r11:k"] == group["cycles"]
 
 
 @pytest.mark.parametrize("name", [m.name for m in MACHINES if not m.filters])

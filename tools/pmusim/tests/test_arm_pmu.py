@@ -8,7 +8,7 @@ from dataclasses import replace
 import pytest
 
 from pmusim import machines, vm
-from pmusim.machines.arm import MACHINES
+from pmusim.machines.arm import CYCLES_PER_INSTRUCTION, MACHINES, event_rate
 
 ALL = [m.name for m in MACHINES]
 MODELLED = [m.name for m in MACHINES if not m.system_qemu]
@@ -27,14 +27,39 @@ def assert_passes(name, case):
 
 
 @pytest.mark.parametrize("name", ALL)
-def test_disabled_events_take_counters(name):
+def test_disabled_leader_takes_a_counter(name):
     assert_passes(name, "global.disabled_leader_takes_a_counter")
-    assert_passes(name, "global.disabled_siblings_take_counters")
 
 
 @pytest.mark.parametrize("name", ALL)
-def test_cycles_count_twice_in_a_group(name):
-    assert_passes(name, "global.cycles_count_twice_in_a_group")
+def test_disabled_siblings_take_no_counters(name):
+    assert_passes(name, "global.disabled_siblings_take_no_counters")
+
+
+@pytest.mark.parametrize("name", ["cortex-a5", "cortex-a15", "krait", "scorpion"])
+def test_cycles_count_without_non_invasive_debug(name):
+    """Only the cycle counter runs, so two cycles events have to take turns on it."""
+    machine = replace(machines.get(name), cpus=1, cpu_options=("no-debug=on",))
+    output = vm.boot(machine, "perf stat -x, -e cycles,cycles,instructions spin 10000000 2>&1",
+                     programs=["arm/spin"]).check()
+    first, second, instructions = (int(line.split(",")[0]) for line in output.splitlines())
+    assert instructions == 0
+    for cycles in first, second:
+        assert 10_000_000 <= cycles / CYCLES_PER_INSTRUCTION < 13_000_000
+
+
+@pytest.mark.parametrize("name, event", [("cortex-a15", 0x4), ("krait", 0x10011),
+                                         ("scorpion", 0x10052)])
+def test_counts_after_another_tool(name, event):
+    """Idle CPUs stay powered, so no reset makes up for what the tool cleared."""
+    stat = f"perf stat -x, -e '{{instructions,cycles,r{event:x}}}' spin 2000000 2>&1"
+    script = f"{stat}; insmod /modules/arm_other_tool.ko && {stat}"
+    output = vm.boot(replace(machines.get(name), cpus=1), script, append="cpuidle.off=1",
+                     programs=["arm/spin"], modules=["arm_other_tool"]).check()
+    instructions, cycles, other = (int(line.split(",")[0]) for line in output.splitlines()[3:])
+    assert instructions >= 2_000_000
+    assert cycles == instructions * CYCLES_PER_INSTRUCTION
+    assert other == pytest.approx(instructions * event_rate(event), abs=50)
 
 
 @pytest.mark.parametrize("name", MODELLED)

@@ -22,14 +22,17 @@ SLOW_READ_CASES = ["across_overflow", "million_disturbed_reads"]
 READ_CASES = [
     "agrees_with_read", "after_reset", "mapped_after_read", "multiplexed",
     "other_process_has_no_access", "other_thread_has_no_access", "close_ends_access",
-    "sysctl_takes_effect_at_once", "trapped_read_is_retried", "across_preemption",
-    "across_migration", "across_signal", "across_idle", "across_hotplug", "across_fork_and_exec",
-    "across_cpu_wide_event", "across_sysctl_off",
+    "sysctl_takes_effect_at_once", "denied_read_raises_sigill", "across_preemption",
+    "across_migration", "across_migration_from_the_events", "across_signal", "across_idle",
+    "across_hotplug", "across_fork_and_exec", "across_cpu_wide_event",
 ]
+# On PMUv3 this one ends in SIGILL, as on mainline.
+SYSCTL_OFF_CASE = "across_sysctl_off"
 WRITE_CASES = [
     "scribbler_spares_other_task", "scribbler_spares_cpu_wide_event", "nothing_is_left_behind",
     "no_access_beside_other_event", "sysctl_1_grants_nothing", "exec_ends_access",
-    "self_monitoring_only", "needs_privilege",
+    "trapped_read_is_retried", "pmuv3_read_ends_direct_reads", "self_monitoring_only",
+    "needs_privilege",
 ]
 LIBPERF_CASES = ["direct", "after_reset", "across_overflow", "long_cycles", "multiplexed",
                  "disturbed_from_a_shell"]
@@ -42,6 +45,10 @@ def boot(name, script, program, **changes):
 
 def user_read(cases):
     return "user_read " + " ".join(f"-t {case}" for case in cases)
+
+
+def boot_reader(name):
+    return boot(name, user_read([*READ_CASES, SYSCTL_OFF_CASE]), USER_READ, cpus=2)
 
 
 @cache
@@ -59,18 +66,17 @@ def assert_passed(result, case):
 @pytest.mark.parametrize("case", READ_CASES)
 @pytest.mark.parametrize("name", ARMV7 + PMUV3)
 def test_read(name, case):
-    assert_passed(boot(name, user_read(READ_CASES), USER_READ, cpus=2), case)
+    assert_passed(boot_reader(name), case)
+
+
+@pytest.mark.parametrize("name", ARMV7)
+def test_read_is_retried_when_the_sysctl_is_cleared(name):
+    assert_passed(boot_reader(name), SYSCTL_OFF_CASE)
 
 
 @pytest.mark.parametrize("case", READ_CASES)
 def test_read_in_32_bit_task_on_arm64(case):
     assert_passed(boot_with_32_bit_task(), case)
-
-
-def test_trapped_wide_read_is_retried():
-    """Not on arm64: QEMU's own PMU has no 64-bit PMCCNTR in AArch32."""
-    case = "trapped_wide_read_is_retried"
-    assert_passed(boot("cortex-a53", user_read([case]), USER_READ), case)
 
 
 @pytest.mark.parametrize("case", SLOW_READ_CASES)
@@ -82,7 +88,16 @@ def test_long_read(name, case):
 @pytest.mark.parametrize("case", WRITE_CASES)
 @pytest.mark.parametrize("name", ARMV7)
 def test_write(name, case):
-    assert_passed(boot(name, "user_write", f"{SELFTESTS}/user_write.c"), case)
+    script = "echo 1 > /proc/sys/kernel/perf_event_paranoid; user_write"
+    assert_passed(boot(name, script, f"{SELFTESTS}/user_write.c"), case)
+
+
+@pytest.mark.parametrize("program, case", [("user_read", "agrees_with_read"),
+                                           ("user_write", "scribbler_spares_other_task")])
+def test_selftests_pass_on_a_core_without_event_8(program, case):
+    machine = replace(machines.get("cortex-a5"), name="cortex-a9", cpus=1)
+    assert_passed(vm.boot(machine, f"{program} -t {case}", programs=[f"{SELFTESTS}/{program}.c"]),
+                  case)
 
 
 def test_filter_that_the_driver_does_not_use_is_scrubbed():

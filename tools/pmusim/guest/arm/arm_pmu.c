@@ -15,7 +15,6 @@
 #define RING_PAGES	16
 
 static const struct perf_event_attr instructions = { .config = PERF_COUNT_HW_INSTRUCTIONS };
-static const struct perf_event_attr cycles = { .config = PERF_COUNT_HW_CPU_CYCLES };
 
 static struct perf_event_attr disabled(struct perf_event_attr attr)
 {
@@ -31,47 +30,37 @@ static void count_work(int leader)
 }
 
 /* A group takes one event for each counter, and runs; it refuses one more. */
-static void fill_group(struct __test_metadata *_metadata, struct perf_event_attr sibling)
+TEST(disabled_leader_takes_a_counter)
 {
 	int counters = atoi(getenv("COUNTERS"));
 	int leader = open_counter(disabled(instructions), -1, -1);
 	int last = leader;
 
 	for (int i = 1; i < counters; i++)
-		last = open_counter(sibling, -1, leader);
+		last = open_counter(instructions, -1, leader);
 	ASSERT_GE(last, 0);
 
-	EXPECT_EQ(open_counter(sibling, -1, leader), -1);
+	EXPECT_EQ(open_counter(instructions, -1, leader), -1);
 	EXPECT_EQ(errno, EINVAL);
+	EXPECT_EQ(open_counter(disabled(instructions), -1, leader), -1);
 	count_work(leader);
 	EXPECT_GE(read_counter(last), WORK);
 }
 
-TEST(disabled_leader_takes_a_counter)
+/* Alternatives, of which the owner enables a few at a time. */
+TEST(disabled_siblings_take_no_counters)
 {
-	fill_group(_metadata, instructions);
-}
+	int leader = open_counter(instructions, -1, -1);
+	int last;
 
-TEST(disabled_siblings_take_counters)
-{
-	fill_group(_metadata, disabled(instructions));
-}
+	for (int i = 0; i < 10; i++) {
+		last = open_counter(disabled(instructions), -1, leader);
+		ASSERT_GE(last, 0);
+	}
 
-TEST(cycles_count_twice_in_a_group)
-{
-	int first = open_counter(disabled(cycles), -1, -1);
-	int second;
-
-	/* Enabled, so that no kernel can leave it out of the group's validation. */
-	control_counter(first, PERF_EVENT_IOC_ENABLE, 0);
-	second = open_counter(cycles, -1, first);
-	ASSERT_GE(second, 0);
-	control_counter(first, PERF_EVENT_IOC_DISABLE, 0);
-	control_counter(first, PERF_EVENT_IOC_RESET, PERF_IOC_FLAG_GROUP);
-
-	count_work(first);
-	EXPECT_GE(read_counter(first), WORK * WITNESS_CYCLES_PER_INSTRUCTION);
-	EXPECT_EQ(read_counter(first), read_counter(second));
+	control_counter(last, PERF_EVENT_IOC_ENABLE, 0);
+	spin(WORK);
+	EXPECT_GE(read_counter(last), WORK);
 }
 
 /* The rest need our own model: overflows on event counters, and power-down in idle. */

@@ -116,11 +116,15 @@ TEST(multiplexed)
 	}
 }
 
-/* Read through two runs of "perf stat -a" and two spells with the sysctl off. */
+/*
+ * Read through two runs of "perf stat -a" and, on ARMv7, two spells with the
+ * sysctl off. On PMUv3 those can raise SIGILL, and the first costs no access.
+ */
 TEST(disturbed_from_a_shell)
 {
 	struct self_event event = open_event(PERF_COUNT_HW_INSTRUCTIONS, RDPMC);
 	int direct = 0, fallback = 0, status;
+	bool armv7 = !system("grep -q 2 /proc/sys/kernel/perf_user_access");
 	pid_t shell = fork();
 	__u64 last = 0;
 
@@ -128,7 +132,7 @@ TEST(disturbed_from_a_shell)
 		execlp("sh", "sh", "-ec",
 		       "f=/proc/sys/kernel/perf_user_access; on=$(cat $f); for i in 1 2; do\n"
 		       "perf stat -a -e cycles,instructions -o /dev/null sleep 0.02\n"
-		       "echo 0 > $f; sleep 0.02; echo $on > $f; done", NULL);
+		       "[ $on = 1 ] || { echo 0 > $f; sleep 0.02; echo $on > $f; }; done", NULL);
 		err(1, "sh");
 	}
 
@@ -149,7 +153,7 @@ TEST(disturbed_from_a_shell)
 
 	EXPECT_EQ(0, status);
 	EXPECT_LT(0, direct);
-	EXPECT_LT(0, fallback);
+	EXPECT_EQ(armv7, fallback > 0);
 }
 
 TEST_HARNESS_MAIN

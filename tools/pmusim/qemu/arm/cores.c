@@ -20,6 +20,8 @@
 static const PmusimCore cores[] = {
     { "krait", "cortex-a7", "qcom,krait-pmu",
       0x511f06f0, 2, 4, VENDOR_KRAIT },
+    { "krait-pass1", "cortex-a7", "qcom,krait-pmu",
+      0x510f04d0, 2, 4, VENDOR_KRAIT_PASS1 },
     { "scorpion", "cortex-a7", "qcom,scorpion-pmu",
       0x510f00f2, 1, 4, VENDOR_SCORPION },
     { "scorpion-mp", "cortex-a7", "qcom,scorpion-mp-pmu",
@@ -27,6 +29,8 @@ static const PmusimCore cores[] = {
     { "cortex-a5", "cortex-a7", "arm,cortex-a5-pmu", 0x410fc051, 1, 2 },
     /* A core with mode filters under a driver that does not use them. */
     { "cortex-a5-pmuv2", "cortex-a7", "arm,cortex-a5-pmu", 0x410fc051, 2, 2 },
+    { "cortex-a9", "cortex-a7", "arm,cortex-a9-pmu", 0x414fc091, 1, 6,
+      .absent_events = BIT(0x08) | BIT(0x0e), .instructions = 0x68 },
     { "cortex-a15", "cortex-a15", "arm,cortex-a15-pmu", 0x414fc0f0, 2, 6 },
     { "cortex-a53", "max", "arm,cortex-a53-pmu", 0x410fd034, 3, 6 },
 };
@@ -168,6 +172,7 @@ static void pmusim_cpu_init(Object *obj)
 
 static const Property pmusim_cpu_properties[] = {
     DEFINE_PROP_BOOL("user-enable", PmusimCPU, user_enable, false),
+    DEFINE_PROP_BOOL("no-debug", PmusimCPU, no_debug, false),
     DEFINE_PROP_BOOL("no-pc-write", PmusimCPU, no_pc_write, false),
     DEFINE_PROP_BOOL("secure-reg-access", PmusimCPU, secure_reg_access, false),
 };

@@ -50,11 +50,12 @@ static uint32_t rate_of(PmusimCPU *cpu, int n)
         return rate;
     }
     if (event == EVENT_SW_INCR ||
+        (event < 32 && (cpu->core->absent_events & BIT(event))) ||
         (event == EVENT_PC_WRITE && cpu->no_pc_write) ||
         (event == EVENT_CHAIN && cpu->core->version >= 3)) {
         return 0;
     }
-    if (event == EVENT_INSTRUCTIONS) {
+    if (event == EVENT_INSTRUCTIONS || event == cpu->core->instructions) {
         return RATE_UNIT;
     }
     return event == EVENT_CYCLES ? CYCLE_RATE : pmusim_rate_of_id(event);
@@ -69,6 +70,10 @@ static bool is_counting(PmusimCPU *cpu, int n)
 {
     uint32_t excluded = cpu->user_mode ? PMXEVTYPER_U : PMXEVTYPER_P;
 
+    /* Without non-invasive debug only cycles count, unless PMCR.DP is set. */
+    if (cpu->no_debug && (n != CYCLE_COUNTER || (cpu->pmcr & PMCRDP))) {
+        return false;
+    }
     return is_enabled(cpu, n) && !(cpu->counter[n].type & excluded);
 }
 

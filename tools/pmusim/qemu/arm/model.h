@@ -23,7 +23,9 @@
 /* Without -icount, this much virtual time stands for an instruction. */
 #define NS_PER_INSTRUCTION  16
 
-typedef enum { VENDOR_ARM, VENDOR_KRAIT, VENDOR_SCORPION } PmusimVendor;
+typedef enum {
+    VENDOR_ARM, VENDOR_KRAIT, VENDOR_KRAIT_PASS1, VENDOR_SCORPION
+} PmusimVendor;
 
 typedef struct PmusimCore {
     const char *name;
@@ -33,6 +35,8 @@ typedef struct PmusimCore {
     unsigned version;       /* PMUv1, v2 or v3 */
     unsigned counters;
     PmusimVendor vendor;
+    uint32_t absent_events; /* a bit for each common event that it lacks */
+    unsigned instructions;  /* its own event for instructions, if any */
 } PmusimCore;
 
 typedef struct PmusimCounter {
@@ -57,6 +61,7 @@ typedef struct PmusimCPU {
 
     /* Properties */
     bool user_enable;
+    bool no_debug;
     bool no_pc_write;
     bool secure_reg_access;
 

@@ -26,6 +26,10 @@ static const Region regions[] = {
     { "PMRESR1", VENDOR_KRAIT, 1, 0xd0, 1, 9, 15, 1 },
     { "PMRESR2", VENDOR_KRAIT, 2, 0xd4, 1, 9, 15, 2 },
     { "VPMRESR0", VENDOR_KRAIT, VENUM_REGION, 0xd8 },
+    /* Its Venum register feeds no counter, but Qualcomm's driver clears it. */
+    { "PMRESR0", VENDOR_KRAIT_PASS1, 0, 0x4c, 1, 9, 15, 0 },
+    { "PMRESR1", VENDOR_KRAIT_PASS1, 1, 0x50, 1, 9, 15, 1 },
+    { "PMRESR2", VENDOR_KRAIT_PASS1, 2, 0x54, 1, 9, 15, 2 },
     { "LPM0", VENDOR_SCORPION, 0, 0x4c, 0, 15, 0, 0 },
     { "LPM1", VENDOR_SCORPION, 1, 0x50, 1, 15, 0, 0 },
     { "LPM2", VENDOR_SCORPION, 2, 0x54, 2, 15, 0, 0 },

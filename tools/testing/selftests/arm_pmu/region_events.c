@@ -20,7 +20,6 @@
 #include "kselftest_harness.h"
 
 #define DEVICES		"/sys/bus/event_source/devices"
-#define INSTRUCTIONS	0x08
 #define CYCLES		0xff
 #define VENUM_EVENT	0x20011
 
@@ -34,12 +33,14 @@ struct core {
 	__u64 bare_selector;
 	__u64 missing_region;
 	bool filters;
+	bool venum;
 };
 
 static const struct core cores[] = {
-	{ "armv7_krait", 0x12210, 0xcc, 0x13000, true },
-	{ "armv7_scorpion", 0x12013, 0x4c, 0x14000, false },
-	{ "armv7_scorpion_mp", 0x12013, 0x4c, 0x14000, false },
+	{ "armv7_krait", 0x12210, 0xcc, 0x13000, true, true },
+	{ "armv7_krait", 0x121c0, 0x4c, 0x20000, true, false },
+	{ "armv7_scorpion", 0x12013, 0x4c, 0x14000, false, true },
+	{ "armv7_scorpion_mp", 0x12013, 0x4c, 0x14000, false, true },
 };
 
 struct reading {
@@ -158,6 +159,23 @@ static void expect_refused(struct __test_metadata *_metadata, struct perf_event_
 		close(fd);
 }
 
+/* The revisions of Krait share a PMU name, and differ in this event. */
+static __u64 named_dtlb_access(const char *pmu_path)
+{
+	char path[PATH_MAX], text[32] = "";
+	int fd;
+
+	snprintf(path, sizeof(path), "%s/events/dtlb_access", pmu_path);
+	fd = open(path, O_RDONLY);
+	if (fd < 0)
+		return 0;
+	if (read(fd, text, sizeof(text) - 1) < 0)
+		ksft_perror(path);
+	close(fd);
+
+	return strtoull(text + strlen("event="), NULL, 0);
+}
+
 FIXTURE(region)
 {
 	const struct core *core;
@@ -171,7 +189,7 @@ FIXTURE_SETUP(region)
 
 	for (size_t i = 0; i < ARRAY_SIZE(cores) && !self->core; i++) {
 		snprintf(self->path, sizeof(self->path), DEVICES "/%s", cores[i].pmu);
-		if (!access(self->path, F_OK))
+		if (named_dtlb_access(self->path) == cores[i].dtlb_access)
 			self->core = &cores[i];
 	}
 	if (!self->core)
@@ -198,13 +216,13 @@ FIXTURE_TEARDOWN(region)
 
 TEST_F(region, counts)
 {
-	__u64 instructions = count_alone(_metadata, INSTRUCTIONS, workload);
+	__u64 cycles = count_alone(_metadata, CYCLES, workload);
 	__u64 busy = count_alone(_metadata, self->core->dtlb_access, workload);
 	__u64 brief = count_alone(_metadata, self->core->dtlb_access, short_workload);
 
-	TH_LOG("%s: %llu instructions, %llu DTLB accesses, %llu for a 40th of the work",
-	       self->core->pmu, instructions, busy, brief);
-	EXPECT_GT(instructions, 0);
+	TH_LOG("%s: %llu cycles, %llu DTLB accesses, %llu for a 40th of the work",
+	       self->core->pmu, cycles, busy, brief);
+	EXPECT_GT(cycles, 0);
 	EXPECT_GT(brief, 0);
 	EXPECT_GT(busy, 10 * brief);
 }
@@ -363,6 +381,8 @@ TEST_F(region, venum_keeps_fp_state)
 	int fd = open_event(VENUM_EVENT, -1);
 	double sum = 0;
 
+	if (!self->core->venum)
+		SKIP(return, "no Venum region");
 	ASSERT_GE(fd, 0);
 	ASSERT_EQ(ioctl(fd, PERF_EVENT_IOC_ENABLE, 0), 0);
 	for (int i = 0; i < 16; i++)

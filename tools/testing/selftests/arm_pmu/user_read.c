@@ -111,60 +111,17 @@ TEST_F(user_read, sysctl_takes_effect_at_once)
 	EXPECT_EQ(AGREES, compare_with_read(&cycles));
 }
 
-#define EXPECT_RETRY(statement) do {					\
-	__u32 __seq = cycles.page->lock;				\
-	EXPECT_FALSE(raises_sigill(statement));				\
-	EXPECT_NE(__seq, cycles.page->lock);				\
-} while (0)
-
-#ifdef __arm__
-/* Inlining would lose the function's instruction set. */
-#define call_indirectly(function) ({					\
-	typeof(function) *__pointer = (function);			\
-	asm("" : "+r" (__pointer));					\
-	__pointer();							\
-})
-
-static __attribute__((target("arm"))) void read_in_arm_state(void)
+TEST_F(user_read, denied_read_raises_sigill)
 {
-	get_reg(ARM_GET_PMCCNTR);
-}
-
-/* Return whether the "else" half of an IT block ran after its "then" half. */
-static __attribute__((target("thumb"))) int read_in_it_block(void)
-{
-	int ran_both = 0;
-
-	asm volatile("cmp %0, %0; ite eq; mrceq p15, 0, r0, c9, c13, 0; movne %0, #1; nop"
-		     : "+l" (ran_both) : : "r0", "cc", "memory");
-	return ran_both;
-}
-#endif
-
-TEST_F(user_read, trapped_read_is_retried)
-{
+	close_counter(&instructions);
+	close_counter(&constant);
+	close_counter(&cycles);
 	set_sysctl(0);
-	EXPECT_RETRY(get_reg(ARM_GET_PMCCNTR));
-	EXPECT_RETRY(get_reg(ARM_GET_PMSELR));
-	EXPECT_RETRY(set_reg(ARM_SET_PMSELR, 0));
-	EXPECT_RETRY(get_reg(ARM_GET_PMXEVCNTR));
-	EXPECT_RETRY(get_reg(GET_PMEVCNTR0));
-#ifdef __arm__
-	EXPECT_RETRY(call_indirectly(read_in_arm_state));
-	EXPECT_RETRY(EXPECT_EQ(0, call_indirectly(read_in_it_block)));
-	EXPECT_TRUE(raises_sigill(set_reg("mcr p15, 0, %0, c9, c13, 0", 0)));
-#else
-	EXPECT_TRUE(raises_sigill(set_reg("msr pmccntr_el0, %0", 0)));
-#endif
-}
 
-#ifdef __arm__
-TEST_F(user_read, trapped_wide_read_is_retried)
-{
-	set_sysctl(0);
-	EXPECT_RETRY(asm volatile("mrrc p15, 0, r0, r1, c9" : : : "r0", "r1", "memory"));
+	cycles = open_counter(EVENT_CYCLES);
+	EXPECT_TRUE(raises_sigill(arm_read_counter(ARM_CYCLE_COUNTER)));
+	EXPECT_TRUE(raises_sigill(arm_read_counter(0)));
 }
-#endif
 
 /*
  * Take the read loop apart, and disturb it before the counter is selected and
@@ -234,6 +191,28 @@ TEST_F(user_read, across_migration)
 {
 	if (pmu.other_cpu == pmu.home_cpu)
 		SKIP(return, "the PMU has one CPU");
+	check_disturbed_read(_metadata, NULL, migrate, NULL);
+}
+
+static void bind_to_home_cpu(void)
+{
+	struct perf_event_attr attr = { .config = EVENT_INSTRUCTIONS, .config1 = ARM_RDPMC };
+
+	close_counter(&instructions);
+	close_counter(&constant);
+	close_counter(&cycles);
+	instructions.fd = open_event(attr, 0, pmu.home_cpu);
+	map_counter(&instructions);
+	attr.config = EVENT_CYCLES;
+	cycles.fd = open_event(attr, 0, pmu.home_cpu);
+	map_counter(&cycles);
+}
+
+TEST_F(user_read, across_migration_from_the_events)
+{
+	if (pmu.other_cpu == pmu.home_cpu || (pmu.heterogeneous && !pmu.armv7))
+		SKIP(return, "needs several CPUs, all of one kind");
+	bind_to_home_cpu();
 	check_disturbed_read(_metadata, NULL, migrate, NULL);
 }
 
@@ -343,6 +322,8 @@ static void deny_access(void)
 
 TEST_F(user_read, across_sysctl_off)
 {
+	if (!pmu.armv7)
+		SKIP(return, "PMUv3 raises SIGILL");
 	check_disturbed_read(_metadata, NULL, deny_access, allow_access);
 }
 
@@ -372,10 +353,12 @@ static void disturb_from_outside(pid_t reader, struct stress *stress, bool hotpl
 		stop_cpu_wide();
 		usleep(5000);
 
-		deny_access();
-		usleep(1000);
-		allow_access();
-		usleep(5000);
+		if (pmu.armv7) {
+			deny_access();
+			usleep(1000);
+			allow_access();
+			usleep(5000);
+		}
 
 		if (hotplug && stress->rounds % STRESS_ROUNDS == 1)
 			require(set_other_cpu_online(false) && set_other_cpu_online(true),
@@ -437,7 +420,8 @@ TEST_F_TIMEOUT(user_read, million_disturbed_reads, LONG_TIMEOUT)
 	EXPECT_EQ(0, exit_status(disturber));
 	EXPECT_LE(last[0], read_fd(instructions.fd));
 	EXPECT_LE(last[1], read_fd(cycles.fd));
-	EXPECT_LT(0, fallback);
+	if (pmu.armv7)
+		EXPECT_LT(0, fallback);
 	ksft_print_msg("%lu direct reads, %lu by read(), %u rounds of disturbances\n",
 		       direct, fallback, stress->rounds);
 }

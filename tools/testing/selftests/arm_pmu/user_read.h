@@ -19,19 +19,19 @@
 #define NOBODY		65534
 #define LONG_TIMEOUT	300
 
+/* Generic events, because the cores number them differently. */
+#define GENERIC_EVENT(id)	((__u64)pmu.type << PERF_PMU_TYPE_SHIFT | (id))
+#define EVENT_INSTRUCTIONS	GENERIC_EVENT(PERF_COUNT_HW_INSTRUCTIONS)
+#define EVENT_CYCLES		GENERIC_EVENT(PERF_COUNT_HW_CPU_CYCLES)
 #define EVENT_SW_INCR		0x00	/* Stays at 0: nothing here increments it. */
-#define EVENT_INSTRUCTIONS	0x08
-#define EVENT_CYCLES		(pmu.armv7 ? 0xff : 0x11)
 
 /* The driver reloads a 32-bit counter after this many events. */
 #define OVERFLOW_PERIOD		0x80000000ULL
 
 #ifdef __aarch64__
 #define GET_PMUSERENR	"mrs %0, pmuserenr_el0"
-#define GET_PMEVCNTR0	"mrs %0, pmevcntr0_el0"
 #else
 #define GET_PMUSERENR	"mrc p15, 0, %0, c9, c14, 0"
-#define GET_PMEVCNTR0	"mrc p15, 0, %0, c14, c8, 0"
 #endif
 
 #define get_reg(insn) ({						\
@@ -66,6 +66,7 @@ static struct {
 	const char *absent;	/* Why nothing can be tested, or NULL. */
 	int type;
 	bool armv7;
+	bool heterogeneous;
 	int home_cpu;
 	int other_cpu;		/* The same as home_cpu if the PMU has only one. */
 	int saved_sysctl;
@@ -155,6 +156,7 @@ static inline void find_pmu(void)
 	dir = found.gl_pathv[0];
 	*strstr(dir, "/format/") = '\0';
 	pmu.armv7 = strstr(dir, "/armv7");
+	pmu.heterogeneous = found.gl_pathc > 1;
 	pmu.type = get_int(open_file("r", "%s/type", dir));
 	pmu.saved_sysctl = get_int(fopen(SYSCTL, "r"));
 
@@ -195,7 +197,7 @@ static inline int open_event(struct perf_event_attr attr, pid_t pid, int cpu)
 	int fd;
 
 	attr.size = sizeof(attr);
-	attr.type = pmu.type;
+	attr.type = attr.config >> PERF_PMU_TYPE_SHIFT ? PERF_TYPE_HARDWARE : pmu.type;
 	fd = syscall(__NR_perf_event_open, &attr, pid, cpu, -1, 0);
 	return fd < 0 ? -errno : fd;
 }

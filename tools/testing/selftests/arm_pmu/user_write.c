@@ -9,6 +9,8 @@
 #define _GNU_SOURCE
 #include "user_read.h"
 
+#define PARANOID	"/proc/sys/kernel/perf_event_paranoid"
+
 #define GET_PMCR	"mrc p15, 0, %0, c9, c12, 0"
 #define SET_PMCR	"mcr p15, 0, %0, c9, c12, 0"
 #define GET_PMCNTEN	"mrc p15, 0, %0, c9, c12, 1"
@@ -25,10 +27,12 @@
 #define SET_PMINTENSET	"mcr p15, 0, %0, c9, c14, 1"
 #define SET_PMINTENCLR	"mcr p15, 0, %0, c9, c14, 2"
 #define SET_PMOVSSET	"mcr p15, 0, %0, c9, c14, 3"
+#define GET_PMEVCNTR0	"mrc p15, 0, %0, c14, c8, 0"
 
 #define PMCR_ENABLE		0x01
 #define PMCR_WRITABLE		0x3f
 #define PMCR_COUNTERS(pmcr)	(((pmcr) >> 11) & 0x1f)
+#define EVTYPE_CYCLES		0x11
 #define EXCLUDE_ALL_MODES	0xc0000000
 
 #define try_write(insn, value)	(!raises_sigill(set_reg(insn, value)))
@@ -46,7 +50,7 @@ static int scribble(unsigned int round, unsigned int nr_counters)
 	written += try_write(SET_PMCR, VALUE(PMCR_WRITABLE) & PMCR_WRITABLE);
 	for (unsigned int i = 0; i < nr_counters; i++) {
 		set_reg(ARM_SET_PMSELR, i);
-		written += try_write(SET_PMXEVTYPER, VALUE(EVENT_INSTRUCTIONS));
+		written += try_write(SET_PMXEVTYPER, VALUE(EVTYPE_CYCLES));
 		written += try_write(SET_PMXEVCNTR, VALUE(~0U));
 	}
 	set_reg(ARM_SET_PMSELR, ARM_CYCLE_COUNTER);
@@ -231,28 +235,101 @@ TEST_F(user_read, exec_ends_access)
 	EXPECT_EQ(0, exit_status(child));
 }
 
+#define EXPECT_RETRY(statement) do {					\
+	__u32 __seq = cycles.page->lock;				\
+	EXPECT_FALSE(raises_sigill(statement));				\
+	EXPECT_NE(__seq, cycles.page->lock);				\
+} while (0)
+
+/* Inlining would lose the function's instruction set. */
+#define call_indirectly(function) ({					\
+	typeof(function) *__pointer = (function);			\
+	asm("" : "+r" (__pointer));					\
+	__pointer();							\
+})
+
+static __attribute__((target("arm"))) void read_in_arm_state(void)
+{
+	get_reg(ARM_GET_PMCCNTR);
+}
+
+/* Return whether the "else" half of an IT block ran after its "then" half. */
+static __attribute__((target("thumb"))) int read_in_it_block(void)
+{
+	int ran_both = 0;
+
+	asm volatile("cmp %0, %0; ite eq; mrceq p15, 0, r0, c9, c13, 0; movne %0, #1; nop"
+		     : "+l" (ran_both) : : "r0", "cc", "memory");
+	return ran_both;
+}
+
+TEST_F(user_read, trapped_read_is_retried)
+{
+	set_sysctl(0);
+	EXPECT_RETRY(get_reg(ARM_GET_PMCCNTR));
+	EXPECT_RETRY(get_reg(ARM_GET_PMSELR));
+	EXPECT_RETRY(set_reg(ARM_SET_PMSELR, 0));
+	EXPECT_RETRY(get_reg(ARM_GET_PMXEVCNTR));
+	EXPECT_RETRY(call_indirectly(read_in_arm_state));
+	EXPECT_RETRY(EXPECT_EQ(0, call_indirectly(read_in_it_block)));
+	EXPECT_FALSE(try_write(SET_PMCCNTR, 0));
+}
+
+TEST_F(user_read, pmuv3_read_ends_direct_reads)
+{
+	EXPECT_RETRY(get_reg(GET_PMEVCNTR0));
+	EXPECT_EQ(NO_ACCESS, compare_with_read(&instructions));
+	EXPECT_TRUE(raises_sigill(get_reg(GET_PMEVCNTR0)));
+}
+
+static bool opens_as_ordinary_event(struct perf_event_attr attr, pid_t pid, int cpu)
+{
+	struct counter counter = { .fd = open_event(attr, pid, cpu) };
+	bool ordinary;
+
+	require(counter.fd >= 0, "open an rdpmc event");
+	map_counter(&counter);
+	ordinary = !counter.page->cap_user_rdpmc && !counter.page->index;
+	close_counter(&counter);
+	return ordinary;
+}
+
 #define RDPMC_ATTR(...) \
 	((struct perf_event_attr){ .config = EVENT_CYCLES, .config1 = ARM_RDPMC, __VA_ARGS__ })
 
 TEST_F(user_read, self_monitoring_only)
 {
-	EXPECT_EQ(-EINVAL, open_event(RDPMC_ATTR(), -1, pmu.home_cpu));
-	EXPECT_EQ(-EINVAL, open_event(RDPMC_ATTR(), getppid(), -1));
-	EXPECT_EQ(-EINVAL, open_event(RDPMC_ATTR(.inherit = 1), 0, -1));
-	EXPECT_EQ(-EINVAL, open_event(RDPMC_ATTR(.sample_period = 100000), 0, -1));
-	EXPECT_EQ(-EINVAL, open_event(RDPMC_ATTR(.disabled = 1, .enable_on_exec = 1), 0, -1));
+	int cpu = pmu.home_cpu;
+
+	EXPECT_FALSE(opens_as_ordinary_event(RDPMC_ATTR(), 0, cpu));
+	EXPECT_TRUE(opens_as_ordinary_event(RDPMC_ATTR(), -1, cpu));
+	EXPECT_TRUE(opens_as_ordinary_event(RDPMC_ATTR(), getppid(), cpu));
+	EXPECT_TRUE(opens_as_ordinary_event(RDPMC_ATTR(.inherit = 1), 0, cpu));
+	EXPECT_TRUE(opens_as_ordinary_event(RDPMC_ATTR(.sample_period = 100000), 0, cpu));
+	EXPECT_TRUE(opens_as_ordinary_event(RDPMC_ATTR(.enable_on_exec = 1), 0, cpu));
 }
 
 TEST_F(user_read, needs_privilege)
 {
+	struct perf_event_attr attr = RDPMC_ATTR();
 	pid_t child;
+	int status;
 
+	attr.exclude_kernel = get_int(fopen(PARANOID, "r")) > 1;
 	child = fork();
 	if (!child) {
 		require(!setuid(NOBODY), "setuid");
-		_exit(-open_event(RDPMC_ATTR(.exclude_kernel = 1), 0, -1));
+		if (open_event(attr, 0, -1) < 0)
+			_exit(KSFT_SKIP);
+		if (has_access() || !opens_as_ordinary_event(attr, 0, -1))
+			_exit(KSFT_FAIL);
+		_exit(KSFT_PASS);
 	}
-	EXPECT_EQ(EACCES, exit_status(child));
+
+	status = exit_status(child);
+	if (status == KSFT_SKIP)
+		SKIP(return, "an ordinary user cannot count here; lower " PARANOID);
+	EXPECT_EQ(KSFT_PASS, status);
 }
 
 int main(int argc, char **argv)
