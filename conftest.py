@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""A skipped test is a failure, and the run ends with one line of totals."""
+"""A skipped test is a failure, and the run ends with what it left out and one line of totals."""
 
 import pytest
 
@@ -15,5 +15,9 @@ def pytest_runtest_makereport():
 def pytest_unconfigure(config):
     if not hasattr(config, "workerinput"):
         stats = config.pluginmanager.get_plugin("terminalreporter").stats
+        left_out = {text for kind in ("passed", "failed") for report in stats.get(kind, [])
+                    for name, text in getattr(report, "user_properties", ()) if name == "left out"}
+        for text in sorted(left_out):
+            print(f"left out: {text}")
         count = {kind: len(stats.get(kind, [])) for kind in ("passed", "failed", "error")}
         print(f"{count['passed']} passed, {count['failed'] + count['error']} failed")

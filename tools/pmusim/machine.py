@@ -16,6 +16,10 @@ class Machine:
     icount: int | None = None  # Virtual time advances 2**icount ns per instruction.
     system_qemu: bool = False  # The machine needs none of our models.
 
+    def for_kernel(self, tree: str) -> "Machine":
+        """The machine as it is when this commit runs on it."""
+        return self
+
     def qemu_args(self, scratch: Path) -> list[str]:
         """`scratch` is a folder, private to one boot, for files that the arguments name."""
         return list(self.args)

@@ -120,7 +120,7 @@ def boot(machine: Machine, script: str | None, *, flavor: str = "plain", kernel:
             (scratch / name).touch()
         board, console = _board(arch, scratch, interactive=script is None)
         return _run([
-            emulator, *machine.qemu_args(scratch), *board,
+            emulator, *machine.for_kernel(tree).qemu_args(scratch), *board,
             *([] if shift is None else ["-icount", f"shift={shift},sleep=off"]),
             "-kernel", str(kernels.build(tree, arch, flavor) / "image"),
             "-initrd", str(initramfs.pack(tree, content, scratch)),

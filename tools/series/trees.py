@@ -99,6 +99,13 @@ def series() -> export.Stack:
     return export.Stack(store.path(), base(), apply(base(), postings()))
 
 
+def precedes(tree: str, subject: str) -> bool:
+    """Whether a commit is the base, or the base with patches of which none has this subject."""
+    history = dict(line.split(" ", 1)
+                   for line in store.git("log", "--format=%H %s", tree).splitlines())
+    return base() in history and subject not in history.values()
+
+
 @functools.cache
 def _named(name: str) -> str:
     if name == "base":

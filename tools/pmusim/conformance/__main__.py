@@ -9,8 +9,6 @@ from pmusim.conformance.lists import Event
 from pmusim.conformance.tables import Finding, Verdict
 from series.host import Error, exit_with, path_setting
 
-MACHINES = {"snbep": "jaketown", "dmr": "diamondrapids"}
-GUEST_VERDICTS = {guest.RIGHT: Verdict.RIGHT, guest.REFUSED: Verdict.REFUSED}
 COLUMNS = ("right", "wrong", "excused", "refused")
 
 Rows = dict[str, list[Finding]]
@@ -20,12 +18,9 @@ def measure(reference: dict[str, list[Event]], kernel: str | None) -> Rows:
     rows: Rows = {generation: [] for generation in reference}
     for finding in tables.compare(Driver(kernel), reference):
         rows[finding.generation].append(finding)
-    for machine, generation in MACHINES.items():
+    for machine, generation in guest.MACHINES.items():
         if generation in reference:
-            rows[f"machine {machine}"] = [
-                Finding(generation, name, GUEST_VERDICTS.get(text, Verdict.WRONG_EVENT), text)
-                for name, text in guest.run(machine, reference[generation], kernel).items()
-            ]
+            rows[f"machine {machine}"] = guest.compare(machine, reference[generation], kernel)
     return rows
 
 
@@ -70,7 +65,12 @@ def main() -> int:
     series = measure(reference, None)
     print_table(measure(reference, "base"), series)
     print_remainder(series)
-    return any(map(exceptions.unexplained, series.values()))
+    stale = exceptions.stale([finding for row in reference for finding in series[row]])
+    for line in stale:
+        print(f"STALE {line}")
+    if unlisted := tables.unlisted(reference, lists.perf_source(None)):
+        print(f"\nLeft out, as {perfmon} has no list for them: {', '.join(unlisted)}")
+    return bool(stale) or any(map(exceptions.unexplained, series.values()))
 
 
 if __name__ == "__main__":

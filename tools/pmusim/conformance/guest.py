@@ -11,10 +11,13 @@ from dataclasses import dataclass, replace
 
 from pmusim import machines, steps, vm, witness
 from pmusim.conformance.lists import Event
+from pmusim.conformance.tables import Finding, Verdict
 from pmusim.machines.x86_hardware import Box, FilterUse, Kind, Role, UncoreMachine, bits
 
 RIGHT = ""
 REFUSED = "refused"
+ON_COUNTER = "runs on counter"  # begins the verdict on an event that is otherwise right
+MACHINES = {"snbep": "jaketown", "dmr": "diamondrapids"}
 BY_NAME = {"snbep"}  # perf has no JSON for the others
 ROTATION_SECONDS = 0.01  # no shorter than the kernel's tick
 
@@ -150,9 +153,6 @@ def judge(case: Case, counts: Counter[int], records: list[witness.Record]) -> st
     for record in similar:
         if (record.control, record.filter) != expected:
             return f"programs {_hex(record.control, record.filter)}, not {_hex(*expected)}"
-        for counter in range(case.copies):
-            if record.counters >> counter & 1 and counter not in case.event.counters:
-                return f"runs on counter {counter}, which is not allowed"
     counting = sum(record.count > 0 for record in similar)
     if counting != len(case.boxes):
         return f"counts in {counting} of {len(case.boxes)} boxes"
@@ -160,14 +160,24 @@ def judge(case: Case, counts: Counter[int], records: list[witness.Record]) -> st
         truth = sum(record.count for record in similar if record.socket == socket)
         if counts[socket] != truth:
             return f"reads {counts[socket]} on socket {socket}, where the model counted {truth}"
+    for counter in sorted(set(range(case.copies)) - case.event.counters):
+        if any(record.counters >> counter & 1 for record in similar):
+            return f"{ON_COUNTER} {counter}, which is not allowed"
     return RIGHT
+
+
+def _verdict(text: str) -> Verdict:
+    if text.startswith(ON_COUNTER):
+        return Verdict.WRONG_COUNTER
+    return {RIGHT: Verdict.RIGHT, REFUSED: Verdict.REFUSED}.get(text, Verdict.WRONG_EVENT)
 
 
 def _judge_batch(batch: list[Case], output: str, machine: UncoreMachine) -> dict[str, str]:
     counts, records = _counts(output, machine), witness.records(output)
     verdicts = {case.event.name: judge(case, counts[case.tag], records)
                 for case in batch if case.tag in counts}
-    if witness.stats(output)[0].reports and not any(verdicts.values()):
+    if witness.stats(output)[0].reports and all(
+            _verdict(text) is not Verdict.WRONG_EVENT for text in verdicts.values()):
         return dict.fromkeys(verdicts, "the model reported a wrong register access in its batch")
     return verdicts
 
@@ -191,3 +201,9 @@ def run(machine: str, events: list[Event], kernel: str | None) -> dict[str, str]
     for tags, text in steps.outputs(output).items():
         verdicts |= _judge_batch([cases[tag] for tag in tags.split()], text, small)
     return verdicts
+
+
+def compare(machine: str, events: list[Event], kernel: str | None) -> list[Finding]:
+    texts = run(machine, events, kernel)
+    return [Finding(MACHINES[machine], event.name, event.source, _verdict(texts[event.name]),
+                    texts[event.name]) for event in events]

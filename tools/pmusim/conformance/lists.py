@@ -10,6 +10,7 @@ import importlib
 import json
 import re
 import sys
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
@@ -22,7 +23,15 @@ EVENT_EXTENSION = 1 << 21
 # Fields of the control that perf's lists give as a "Filter", and their lowest bits
 CONTROL_TERMS = {"occ_sel": 14, "tid_en": 19, "ch_mask": 36}
 
+LIST_FILE = re.compile(r"([a-z]+)_uncore(_experimental)?\.(json|tsv)")
+TSV_COLUMNS = ("Unit", "EventCode", "UMask", "UMaskExt", "EventName", "Counter")
+
 Row = dict[str, str]
+
+
+class Source(enum.Enum):
+    INTEL = "Intel's"
+    PERF = "perf's"
 
 
 class Kind(enum.Enum):
@@ -41,6 +50,10 @@ class Event:
     filters: str  # Intel's note of the filter fields that apply, such as "CBoFilter[22:18]"
     config1: int  # the filter value that defines the event, where Intel gives one
     terms: str  # what perf expands the name to, such as "event=0x102,umask=8"; empty for Intel's
+
+    @property
+    def source(self) -> Source:
+        return Source.PERF if self.terms else Source.INTEL
 
 
 def _number(row: Row, key: str) -> int:
@@ -93,24 +106,46 @@ def _event(row: Row, generation: str, terms: str) -> Event:
     )
 
 
+def _tsv_rows(file: Iterable[str]) -> Iterator[Row]:
+    reader = csv.reader(file, delimiter="\t")
+    rows = filter(any, ([cell.strip() for cell in line] for line in reader))
+    header = next(rows, TSV_COLUMNS)
+    if lacking := [column for column in TSV_COLUMNS if column not in header]:
+        raise ValueError(f"its first line has no column {lacking[0]} between tabs")
+    for cells in rows:
+        row = dict(zip(header, cells))
+        if lacking := [column for column in TSV_COLUMNS if not row.get(column)]:
+            raise ValueError(f"line {reader.line_num} has no {lacking[0]}")
+        yield row
+
+
 def _rows(path: Path) -> list[Row]:
-    with path.open(encoding="utf-8") as file:
-        if path.suffix == ".tsv":
-            return list(csv.DictReader(file, delimiter="\t"))
+    with path.open(encoding="utf-8-sig") as file:
+        if path.suffix.lower() == ".tsv":
+            return list(_tsv_rows(file))
         content = json.load(file)
     rows: list[Row] = content["Events"] if isinstance(content, dict) else content
     return rows
 
 
+def _intel_list(path: Path, generation: str) -> list[Event]:
+    try:
+        events = [_event(row, generation, "") for row in _rows(path)]
+    except KeyError as error:
+        raise Error(f"cannot read the event list {path}: {error} is missing") from error
+    except (OSError, ValueError, TypeError, AttributeError, csv.Error) as error:
+        raise Error(f"cannot read the event list {path}: {error}") from error
+    if not events:
+        raise Error(f"cannot read the event list {path}: it has no events")
+    return events
+
+
 def intel(perfmon: Path) -> dict[str, list[Event]]:
     """Return Intel's uncore events by generation."""
     lists: dict[str, list[Event]] = {}
-    for path in sorted(perfmon.glob("*/events/*_uncore*")):
-        generation = path.name.lower().partition("_uncore")[0]
-        try:
-            lists.setdefault(generation, []).extend(_event(r, generation, "") for r in _rows(path))
-        except (OSError, ValueError, KeyError) as error:
-            raise Error(f"cannot read the event list {path}: {error!r}") from error
+    for path in sorted(perfmon.glob("*/events/*")):
+        if match := LIST_FILE.fullmatch(path.name.lower()):
+            lists.setdefault(match[1], []).extend(_intel_list(path, match[1]))
     if not lists:
         raise Error(f"{perfmon} is not a checkout of intel/perfmon: "
                     "it has no */events/*_uncore.json")

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from pmusim.conformance import lists, terms
 from pmusim.conformance.driver import Answer, Cpu, Driver, Formats, Request
-from pmusim.conformance.lists import Event, Kind
+from pmusim.conformance.lists import Event, Kind, Source
 
 FIXED_EVENT = 0xFF
 SPECIAL_COUNTER = {Kind.FIXED: 8, Kind.FREE_RUNNING: 9}
@@ -29,6 +29,7 @@ class Verdict(enum.Enum):
 class Finding:
     generation: str
     event: str
+    source: Source
     verdict: Verdict
     detail: str = ""
 
@@ -50,6 +51,11 @@ def cpu_of(generation: str, tree: Path) -> Cpu | None:
                 family, model = pattern.split("-")[1:3]
                 return int(family), next(n for n in range(256) if re.fullmatch(model, f"{n:X}"))
     return UNKNOWN_TO_PERF.get(generation)
+
+
+def unlisted(reference: Mapping[str, list[Event]], tree: Path) -> list[str]:
+    """Return the generations that are known here and have no list in `reference`."""
+    return sorted({*lists.perf(tree), *UNKNOWN_TO_PERF} - reference.keys())
 
 
 def _trial(event: Event, names: Mapping[str, Event], pmus: Mapping[str, Formats]) -> Trial:
@@ -123,13 +129,14 @@ def compare(driver: Driver, reference: Mapping[str, list[Event]]) -> list[Findin
                     raise terms.Refused("this kernel does not know the CPU")
                 trial = _trial(event, names, formats[cpu])
             except terms.Refused as refusal:
-                findings.append(Finding(generation, event.name, Verdict.REFUSED, str(refusal)))
+                findings.append(
+                    Finding(generation, event.name, event.source, Verdict.REFUSED, str(refusal)))
                 continue
             trials.append((generation, cpu, trial))
             requests.setdefault(cpu, set()).update((trial.plain, trial.filtered))
     answers = driver.ask(requests)
     return findings + [
-        Finding(generation, trial.event.name,
+        Finding(generation, trial.event.name, trial.event.source,
                 *judge(trial, answers[cpu][trial.plain], answers[cpu][trial.filtered]))
         for generation, cpu, trial in trials
     ]

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from pmusim.machine import Machine
+from series import trees
 
 INTEL = 0x8086
 ALL_DIES = -1
@@ -19,12 +20,16 @@ ALL_BITS = (1 << 64) - 1
 FIXED_EVENT = 0xFF
 CLOCK_ENABLE = 1 << 22
 
-# What mainline does against the documents without harm. Strictness overlooks nothing else.
-HARMLESS_HABITS = {
-    "reads the write-only box control": frozenset(
-        {"cbox", "pcu", "ha", "imc", "qpi", "r2pcie", "r3qpi"}),
-    "sets the reserved bits 1:0 of the box control": frozenset({"imc"}),
-}
+
+class Habit(Enum):
+    """What mainline does against the documents without harm, and the patch that ends it.
+
+    Strictness overlooks a habit only in a kernel that comes before that patch.
+    """
+
+    READS_BOX_CONTROL = ("perf/x86/intel/uncore: "
+                         "Don't read the write-only Sandy Bridge-EP box control")
+    RESETS_IMC = "perf/x86/intel/uncore: Don't set reserved bits of the SNB-EP iMC"
 
 
 def bits(high: int, low: int) -> int:
@@ -125,7 +130,6 @@ class Box:
     space: Space
     base: int
     die: int = ALL_DIES
-    core: int | None = None  # within the die, for a box that is private to one
 
 
 @dataclass(frozen=True)
@@ -211,6 +215,7 @@ class UncoreMachine(Machine):
     memory_mib: int = 256  # per socket
     hypervisor: bool = False  # admit to being a guest
     strict: bool = True  # False turns strictness reports into notes
+    habits: frozenset[Habit] = frozenset()  # to overlook, whatever the kernel
     speedup: int = 1  # multiplies every rate, to bring carries and wraps closer
     quiet_memory: bool = False  # CAS events count little but announced traffic
     absent: frozenset[int] = frozenset()  # PCI device IDs or pci_address()es to leave out
@@ -221,12 +226,15 @@ class UncoreMachine(Machine):
     def first_cpu(self, socket: int, die: int = 0) -> int:
         return (socket * self.dies + die) * self.cores
 
-    def _cpus(self, socket: int, die: int, core: int | None = None) -> dict[str, int]:
+    def for_kernel(self, tree: str) -> Machine:
+        habits = {habit for habit in Habit if trees.precedes(tree, habit.value)}
+        return replace(self, habits=self.habits | habits)
+
+    def _cpus(self, socket: int, die: int) -> dict[str, int]:
         """The CPUs that share a box or an MSR."""
         if die == ALL_DIES:
             return {"first_cpu": self.first_cpu(socket), "cpus": self.dies * self.cores}
-        return {"first_cpu": self.first_cpu(socket, die) + (core or 0),
-                "cpus": self.cores if core is None else 1}
+        return {"first_cpu": self.first_cpu(socket, die), "cpus": self.cores}
 
     def description(self) -> str:
         hardware = self.hardware()
@@ -237,7 +245,7 @@ class UncoreMachine(Machine):
         return json.dumps({
             **vars(replace(hardware, functions=_with_function_zero(functions))),
             "kinds": list(kinds),
-            "boxes": [{**vars(box), **self._cpus(box.socket, box.die, box.core),
+            "boxes": [{**vars(box), **self._cpus(box.socket, box.die),
                        "kind": kinds[box.kind]} for box in hardware.boxes],
             "constants": [{**vars(constant), **self._cpus(constant.socket, constant.die)}
                           for constant in hardware.constants],

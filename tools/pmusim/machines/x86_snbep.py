@@ -5,9 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from pmusim.machines.x86_hardware import (
-    CLOCK_ENABLE, FIXED_EVENT, HARMLESS_HABITS, Box, BoxControl, Constraint, Counter, FilterUse,
-    Function, Hardware, Kind, Register, Role, Space, UncoreMachine, Window, bits, pci_address,
-    uncore_bus)
+    CLOCK_ENABLE, FIXED_EVENT, Box, BoxControl, Constraint, Counter, FilterUse, Function, Habit,
+    Hardware, Kind, Register, Role, Space, UncoreMachine, Window, bits, pci_address, uncore_bus)
 
 CLEAR = 1 << 17
 THREAD_FILTER = 1 << 19
@@ -27,12 +26,16 @@ def _general(count: int, width: int) -> tuple[Counter, ...]:
     return (Counter(width, enable=ENABLE, clear=CLEAR),) * count
 
 
-def _box_control(name: str, offset: int, size: int, clears: int = bits(1, 0)) -> Register:
-    overlooked = name in HARMLESS_HABITS["sets the reserved bits 1:0 of the box control"]
-    return Register(Role.BOX_CONTROL, offset, size,
-                    valid=BOX_CONTROL.freeze | BOX_CONTROL.allow_freeze | clears,
-                    ignored=bits(1, 0) if overlooked else 0,
-                    readable=name in HARMLESS_HABITS["reads the write-only box control"])
+def _box_control(offset: int, size: int, clears: int = bits(1, 0)) -> Register:
+    return Register(Role.BOX_CONTROL, offset, size, readable=False,
+                    valid=BOX_CONTROL.freeze | BOX_CONTROL.allow_freeze | clears)
+
+
+def _overlooking(habits: frozenset[Habit], kind: Kind) -> Kind:
+    return replace(kind, registers=tuple(
+        replace(register, readable=Habit.READS_BOX_CONTROL in habits,
+                ignored=bits(1, 0) if Habit.RESETS_IMC in habits else 0)
+        if register.role is Role.BOX_CONTROL else register for register in kind.registers))
 
 
 def _msr_counters(control: int, count: int, valid: int, locked: int = 0) -> list[Register]:
@@ -47,7 +50,7 @@ def _only_on(counters: int, events: Iterable[int]) -> tuple[Constraint, ...]:
 
 def _pci_kind(name: str, count: int, width: int, *extra: Register, valid: int = CONTROL,
               clears: int = bits(1, 0)) -> Kind:
-    registers = [_box_control(name, 0xF4, 4, clears), Register(Role.STATUS, 0xF8), *extra]
+    registers = [_box_control(0xF4, 4, clears), Register(Role.STATUS, 0xF8), *extra]
     for n in range(count):
         registers += [Register(Role.CONTROL, 0xD8 + 4 * n, 4, n, valid),
                       Register(Role.COUNTER, 0xA0 + 8 * n, 8, n)]
@@ -67,7 +70,7 @@ _OPCODE_MATCH = 0x0100
 CBOX = Kind(
     "cbox",
     _general(4, 44),
-    (_box_control("cbox", 0xD04, 8),
+    (_box_control(0xD04, 8),
      *_msr_counters(0xD10, 4, CONTROL | THREAD_FILTER),
      Register(Role.FILTER, 0xD14, 8, valid=bits(4, 0) | bits(31, 10))),
     BOX_CONTROL,
@@ -80,7 +83,8 @@ CBOX = Kind(
           for event in (0x35, 0x36))),
     constraints=(
         *_only_on(0b0001, [0x11, 0x36]),
-        *_only_on(0b0011, [*range(0x02, 0x08), 0x12, 0x13, 0x14, 0x21, *range(0x31, 0x36), 0x37,
+        # Intel's list adds 0x03, 0x06 and 0x14, which no other source has.
+        *_only_on(0b0011, [0x02, 0x04, 0x05, 0x07, 0x12, 0x13, 0x21, *range(0x31, 0x36), 0x37,
                            0x39]),
         *_only_on(0b1100, range(0x1B, 0x1F)),
         *_only_on(0b1110, [0x1F])))
@@ -91,7 +95,7 @@ def _pcu(locked: bool) -> Kind:
     return Kind(
         "pcu",
         _general(4, 48),
-        (_box_control("pcu", 0xC24, 8),
+        (_box_control(0xC24, 8),
          *_msr_counters(0xC30, 4, valid, EXTENSION if locked else 0),
          Register(Role.FILTER, 0xC34, 8, valid=bits(31, 0)),
          Register(Role.STATUS, 0xC35, 8)),
@@ -100,12 +104,6 @@ def _pcu(locked: bool) -> Kind:
             *(FilterUse(EVENT, 0x0B + band, 0, 0xFF << 8 * band) for band in range(4)),
             *(FilterUse(EVENT, demotions, 0, 0xFF) for demotions in range(0x1E, 0x26))))
 
-
-# The guide lists these C3 and C6 counters under the PCU; the SDM makes them private to a core.
-RESIDENCY = Kind(
-    "pcu_free_running",
-    (Counter(64, 0x10FF, free_running=True), Counter(64, 0x11FF, free_running=True)),
-    (Register(Role.COUNTER, 0x3FC, 8, 0), Register(Role.COUNTER, 0x3FD, 8, 1)))
 
 _HA_FILTERS = (bits(31, 6), bits(13, 0), bits(5, 0))
 HA = replace(
@@ -161,9 +159,8 @@ class Snbep(UncoreMachine):
             hardware.add_socket_identity(Function(pci_address(bus, 0x0B, 0), 0x3CE0), socket,
                                          node_id=0x40, node_map=0x54)
             hardware.boxes += [Box(kind, 0, socket, Space.MSR, 0) for kind in (UBOX, pcu)]
-            for core in range(self.cores):
-                hardware.boxes += [Box(CBOX, core, socket, Space.MSR, 0x20 * core),
-                                   Box(RESIDENCY, core, socket, Space.MSR, 0, die=0, core=core)]
+            hardware.boxes += [Box(CBOX, core, socket, Space.MSR, 0x20 * core)
+                               for core in range(self.cores)]
             for kind, number, device, function, device_id in PCI_BOXES:
                 address = pci_address(bus, device, function)
                 hardware.boxes.append(Box(kind, number, socket, Space.PCI, address))
@@ -171,4 +168,6 @@ class Snbep(UncoreMachine):
             hardware.functions += [
                 Function(pci_address(bus, 0x08 + link, 6), device_id, express=True)
                 for link, device_id in enumerate(sorted(QPI_MATCH_DEVICES))]
+        kinds = {box.kind: _overlooking(self.habits, box.kind) for box in hardware.boxes}
+        hardware.boxes = [replace(box, kind=kinds[box.kind]) for box in hardware.boxes]
         return hardware

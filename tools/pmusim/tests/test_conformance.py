@@ -4,11 +4,14 @@
 The list is Intel's if PERFMON names a checkout of intel/perfmon, together with perf's own.
 """
 
+import csv
+import json
 import os
 import random
 import re
 import subprocess
 import sys
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,6 +20,7 @@ import pytest
 from pmusim.conformance import exceptions, lists, tables, terms
 from pmusim.conformance.driver import Driver
 from pmusim.conformance.tables import Verdict
+from series.host import REPO, Error
 
 SERVERS = {"jaketown", "ivytown", "haswellx", "broadwellx", "skylakex", "snowridgex", "icelakex",
            "sapphirerapids", "graniterapids"}
@@ -32,17 +36,42 @@ def named(perf, generation, name):
 
 
 @pytest.fixture(scope="module")
-def findings(perf):
-    reference = dict(perf)
-    if os.environ.get("PERFMON"):
-        for generation, events in lists.intel(Path(os.environ["PERFMON"])).items():
-            reference[generation] = events + perf.get(generation, [])
-    return tables.compare(Driver(None), reference)
+def intel():
+    return lists.intel(Path(os.environ["PERFMON"])) if os.environ.get("PERFMON") else {}
 
 
-def test_every_event_conforms_or_has_a_stated_reason(findings):
+@pytest.fixture(scope="module")
+def findings(perf, intel):
+    return tables.compare(Driver(None), {
+        generation: intel.get(generation, []) + perf.get(generation, [])
+        for generation in perf | intel})
+
+
+def test_every_event_conforms_or_has_a_stated_reason(findings, intel, record_property):
+    if unlisted := tables.unlisted(intel, lists.perf_source(None)):
+        record_property("left out", "the comparison with Intel's lists, which PERFMON does not "
+                                    f"have, for {', '.join(unlisted)}")
     assert exceptions.unexplained(findings) == []
     assert SERVERS <= {f.generation for f in findings if f.verdict is Verdict.RIGHT}
+
+
+def test_every_exception_has_its_stated_size(findings):
+    assert exceptions.stale(findings) == []
+
+
+def test_an_exception_that_grows_shrinks_or_ends_is_noticed(findings):
+    def is_irp(finding):
+        return (finding.generation, finding.source) == ("jaketown", lists.Source.PERF) and (
+            finding.event.startswith("UNC_I_"))
+
+    irp, rest = list(filter(is_irp, findings)), [f for f in findings if not is_irp(f)]
+    for changed in (irp + irp[:1], irp[1:], []):
+        assert exceptions.stale(rest + changed) == [
+            f"jaketown UNC_I_: covers {len(changed)} of perf's events, not {len(irp)}"]
+
+
+def test_every_exception_is_for_a_known_generation(perf):
+    assert {name for entry in exceptions.EXEMPTIONS for name in entry.sizes} <= perf.keys()
 
 
 def test_no_exception_excuses_counting_another_event():
@@ -77,16 +106,67 @@ FILTERS = [
 ]
 
 
+def answers_to(cases):
+    """Open each (generation, pmu, terms), and return the driver's answers in order."""
+    driver, tree = Driver(None), lists.perf_source(None)
+    cpus = {generation: tables.cpu_of(generation, tree) for generation in {c[0] for c in cases}}
+    formats = driver.formats(set(cpus.values()))
+    asked = [(cpus[generation], terms.encode(pmu, formats[cpus[generation]][pmu], text))
+             for generation, pmu, text, *_ in cases]
+    answers = driver.ask({cpu: {request for on, request in asked if on == cpu} for cpu in formats})
+    return [answers[cpu][request] for cpu, request in asked]
+
+
 def test_later_generations_get_their_filters():
     """No emulated machine stands for these, and only Intel's lists name their filters."""
-    driver = Driver(None)
-    cpus = {case[0]: tables.cpu_of(case[0], lists.perf_source(None)) for case in FILTERS}
-    formats = driver.formats(cpus.values())
-    cases = [(cpus[generation], terms.encode(pmu, formats[cpus[generation]][pmu], text), values)
-             for generation, pmu, text, values in FILTERS]
-    answers = driver.ask({cpu: {case[1] for case in cases if case[0] == cpu} for cpu in formats})
-    for cpu, request, values in cases:
-        assert values <= set(answers[cpu][request].others), request
+    assert [case for case, answer in zip(FILTERS, answers_to(FILTERS))
+            if not case[3] <= set(answer.others)] == []
+
+
+# generation: the lowest bits of the state, the nodes and the opcode in the two filter registers
+CBO_FIELDS = {"jaketown": (18, 10, 23), "ivytown": (17, 32, 52), "haswellx": (17, 32, 52),
+              "broadwellx": (17, 32, 52)}
+
+
+def filter_cases():
+    """Each umask with every filter term set, and what its filter must then hold."""
+    for umask in range(256):
+        for generation, (state, nodes, opcode) in CBO_FIELDS.items():
+            for event in (0x34, 0x35, 0x36, 0x37):
+                yield (generation, "uncore_cbox_0",
+                       f"event={event},umask={umask},filter_state=5,filter_nid=3,filter_opc=0x182",
+                       (event == 0x34) * 5 << state | bool(umask & 0x40) * 3 << nodes
+                       | (event in (0x35, 0x36) and umask & 1) * 0x182 << opcode)
+        lookup = f"event=0x34,umask={umask},filter_state=5"
+        yield "skylakex", "uncore_cha", lookup, 5 << 17
+        yield "knightslanding", "uncore_cha_0", lookup, 5 << 18
+        yield "skylakex", "uncore_cha", f"event=0x3b,umask={umask},filter_tid=9", 9
+
+
+def test_filters_follow_the_bits_of_the_umask():
+    def halves(value):
+        return {value & 0xFFFFFFFF, value >> 32} - {0}
+
+    cases = list(filter_cases())
+    plain = list({(generation, pmu, "event=0") for generation, pmu, *_ in cases})
+    answers = answers_to(plain + cases)
+    unrelated = {case[0]: {0, *answer.others} for case, answer in zip(plain, answers)}
+    wrong = [case for case, answer in zip(cases, answers[len(plain):])
+             if set(answer.others) - unrelated[case[0]] != halves(case[3])]
+    assert Counter(case[0] for case in wrong) == {}, wrong[:5]
+
+
+def test_only_what_two_sources_rule_out_is_withheld():
+    iommu, memory_accesses, throttling, credits, threshold, link = answers_to([
+        ("sapphirerapids", "uncore_iio", "event=0x40,umask=1"),
+        ("sapphirerapids", "uncore_iio", "event=0x41,umask=0xc0"),
+        ("sapphirerapids", "uncore_pcu", "event=6"),
+        ("skylakex", "uncore_m3upi_0", "event=0x8e,umask=1"),
+        ("icelakex", "uncore_pcu", "event=0x80,umask=0xc1,thresh=63"),
+        ("knightslanding", "uncore_cha_0", "event=0x35,filter_link=1"),
+    ])
+    assert ([len(answer.counters) for answer in (iommu, memory_accesses, throttling, credits)],
+            threshold.control, link.errno) == ([4, 4, 4, 3], 0x3F00_C180, 0)
 
 
 def test_no_event_or_metric_has_an_inert_filter():
@@ -141,11 +221,17 @@ def test_terms_fill_exactly_the_bits_of_their_format():
             terms.encode("pmu", formats, f"term={1 << len(positions)}")
 
 
+HEADER = "Unit\tEventCode\tUMask\tUMaskExt\tEventName\tCounter\n"
+TSV = HEADER + "CBO\t0x35\t0x02\t0x0c\tUNC_A\t0,1\n"
+JSON = json.dumps({"Events": list(csv.DictReader(TSV.splitlines(), delimiter="\t"))})
+
+
 @pytest.mark.parametrize("settings, listed, message", [
     ({"PERFMON": ""}, "[]", "set PERFMON to a checkout"),
     ({"PERFMON": "/nowhere"}, "[]", "/nowhere is not a checkout of intel/perfmon"),
-    ({"CACHE": "/a b"}, "[]", "CACHE=/a b: "),
+    pytest.param({"CACHE": "/a b"}, JSON, "CACHE=/a b: ", id="cache"),
     ({}, "[{}]", "cannot read the event list"),
+    ({}, "[1]", "cannot read the event list"),
 ])
 def test_a_wrong_setting_is_named_in_one_line(tmp_path, settings, listed, message):
     events = tmp_path / "JKT/events"
@@ -156,3 +242,43 @@ def test_a_wrong_setting_is_named_in_one_line(tmp_path, settings, listed, messag
                           env={**os.environ, "PERFMON": str(tmp_path), **settings})
     assert done.returncode == 1
     assert done.stderr.startswith(f"error: {message}") and done.stderr.count("\n") == 1
+
+
+def read_lists(folder, files):
+    (folder / "DMR/events").mkdir(parents=True)
+    for suffix, text in files.items():
+        (folder / f"DMR/events/diamondrapids_uncore{suffix}").write_bytes(text.encode())
+    return lists.intel(folder)
+
+
+@pytest.mark.parametrize("files", [
+    {".tsv": TSV},
+    {".tsv": "\ufeff" + TSV.replace("\n", " \r\n") + "\t\t\r\n"},
+    {".json": "\ufeff" + JSON},
+    {".json": JSON, ".json~": JSON, ".json.orig": "<<<<", " (1).json": JSON},
+], ids=["plain", "windows", "bom", "backups"])
+def test_a_list_is_read_however_it_was_saved(tmp_path, files):
+    assert [(event.name, event.control, event.counters)
+            for event in read_lists(tmp_path, files)["diamondrapids"]] == [
+        ("UNC_A", 0xC_0000_0235, {0, 1})]
+
+
+@pytest.mark.parametrize("files, cause", [
+    ({".tsv": TSV[:-14]}, "line 2 has no EventName"),
+    ({".tsv": TSV.replace("UMaskExt", "Ext")}, "has no column UMaskExt"),
+    ({".tsv": HEADER}, "it has no events"),
+    ({".json": '{"Events": []}'}, "it has no events"),
+    ({".json": JSON[:-9]}, "line 1 column"),
+], ids=["cut tsv", "column", "empty tsv", "empty json", "cut json"])
+def test_a_damaged_list_is_refused_with_the_cause(tmp_path, files, cause):
+    with pytest.raises(Error, match=f"diamondrapids_uncore.*{cause}"):
+        read_lists(tmp_path, files)
+
+
+def test_a_run_says_what_it_left_out(tmp_path):
+    (tmp_path / "test_it.py").write_text(
+        "def test(record_property): record_property('left out', 'a list')")
+    (tmp_path / "conftest.py").write_text((REPO / "conftest.py").read_text())
+    done = subprocess.run([sys.executable, "-m", "pytest"], cwd=tmp_path, capture_output=True,
+                          text=True)
+    assert done.stdout.endswith("left out: a list\n1 passed, 0 failed\n")

@@ -10,31 +10,34 @@ import pytest
 
 from pmusim import witness
 from pmusim.conformance import guest, lists
+from pmusim.conformance.tables import Verdict
 from pmusim.machines.x86 import Snbep
-from series import store, trees
 
 PERFMON = os.environ.get("PERFMON")
-# The kernel tree has no list for Diamond Rapids.
-GENERATIONS = {"snbep": "jaketown", **({"dmr": "diamondrapids"} if PERFMON else {})}
+INTEL = lists.intel(Path(PERFMON)) if PERFMON else {}
+# The kernel tree has a list for Sandy Bridge-EP, but none for Diamond Rapids.
+MACHINES = [machine for machine, generation in guest.MACHINES.items()
+            if machine == "snbep" or generation in INTEL]
 
 
-def listed(generation):
-    if PERFMON:
-        return lists.intel(Path(PERFMON))[generation]
-    return lists.perf(store.source(trees.get(None), str(lists.PMU_EVENTS)))[generation]
+def expected_verdict(event):
+    if event.pmu == "irp" or event.pmu == "ubox" and event.control & lists.EVENT_EXTENSION:
+        return Verdict.REFUSED  # No document describes it.
+    if event.pmu == "cbox" and event.control & 0xFF in (0x03, 0x06, 0x14):
+        return Verdict.WRONG_COUNTER  # Only the list limits it.
+    return Verdict.RIGHT
 
 
-def is_undocumented(event):
-    return event.pmu == "irp" or event.pmu == "ubox" and event.control & lists.EVENT_EXTENSION
-
-
-@pytest.mark.parametrize("machine", GENERATIONS)
-def test_no_event_miscounts(machine):
-    events = listed(GENERATIONS[machine])
+@pytest.mark.parametrize("machine", MACHINES)
+def test_no_event_miscounts(machine, record_property):
+    for other in guest.MACHINES.keys() - MACHINES:
+        record_property("left out", f"counting the listed events on the {other} machine, "
+                                    "which needs its list in PERFMON")
+    generation = guest.MACHINES[machine]
+    events = INTEL.get(generation) or lists.perf(lists.perf_source(None))[generation]
     assert len(events) >= {"snbep": 490, "dmr": 86}[machine]
-    verdicts = guest.run(machine, events, None)
-    assert {event.name: verdicts[event.name] for event in events if verdicts[event.name]
-            != (guest.REFUSED if is_undocumented(event) else guest.RIGHT)} == {}
+    assert [finding for event, finding in zip(events, guest.compare(machine, events, None))
+            if finding.verdict is not expected_verdict(event)] == []
 
 
 def event(name, pmu, control, counters=range(4)):

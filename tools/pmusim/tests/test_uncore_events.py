@@ -33,6 +33,8 @@ def ran():
                           "UNC_P_DEMOTIONS_CORE0/filter_band0=5/"),
         "lookup": stat("UNC_C_LLC_LOOKUP.DATA_READ", "UNC_C_LLC_LOOKUP.NID"),
         "misses": stat("UNC_C_LLC_LOOKUP.DATA_READ/filter_state=1/"),
+        "after misses": stat("uncore_cbox_0/event=0x34,umask=0x1f,filter_state=0x1f/"),
+        "pmus": "ls /sys/bus/event_source/devices",
         "match": stat(f"UNC_H_ADDR_OPC_MATCH.FILT/filter_line={LINE},filter_opc=0x21/",
                       "UNC_H_ADDR_OPC_MATCH.FILT/filter_line=1,filter_opc=2/"),
         **{metric: stat(metric, option="-M") for metric in METRICS},
@@ -94,15 +96,16 @@ def test_llc_lookup_keeps_a_given_state(ran):
     assert counted(ran["misses"]) == {(0x0334, 1 << 18)}
 
 
+def test_llc_lookup_of_any_umask_replaces_the_last_filter(ran):
+    assert counted(ran["after misses"]) == {(0x1F34, ALL_STATES)}
+
+
 def test_home_agent_matches_take_turns(ran):
     assert counted(ran["match"]) == {(0x0320, 0x8000_0040, 0x2001, 0x21), (0x0320, 0x40, 2)}
 
 
-def test_residency_counters_follow_one_core():
-    names = "/sys/bus/event_source/devices/uncore_pcu_free_running/events/core_c[36]_residency"
-    output = vm.boot(Snbep(), f"cat {names}; residency", programs=["x86/residency"]).check()
-    assert output.startswith("event=0xff,umask=0x10" "event=0xff,umask=0x11")
-    assert "pass:3 fail:0" in output
+def test_no_pmu_passes_off_a_core_s_residency_as_the_socket_s(ran):
+    assert "uncore_pcu" in ran["pmus"].split() and "free_running" not in ran["pmus"]
 
 
 # metric: the controls that it adds up, bytes per count, bytes per unit

@@ -299,12 +299,6 @@ static void *run_thread(void *arg)
 	return NULL;
 }
 
-/* The model keeps these counters per core, so their rate changes when an event migrates. */
-static bool has_steady_rate(const char *path)
-{
-	return !strstr(path, "pcu_free_running");
-}
-
 /* Bound to the driver, or one of the model's discovered units. */
 static bool is_box_device(const char *path)
 {
@@ -324,7 +318,7 @@ static void find_names(struct names *names, const char *pattern, bool (*wanted)(
 
 	glob(pattern, 0, NULL, &paths);
 	for (size_t i = 0; i < paths.gl_pathc && names->count < MAX_NAMES; i++) {
-		if (wanted(paths.gl_pathv[i]))
+		if (!wanted || wanted(paths.gl_pathv[i]))
 			names->name[names->count++] = strdup(strrchr(paths.gl_pathv[i], '/') + 1);
 	}
 	globfree(&paths);
@@ -350,7 +344,7 @@ int main(int argc, char **argv)
 		errx(2, "usage: stress SECONDS SEED");
 	first_seed = strtoul(argv[2], NULL, 0);
 	cpus = sysconf(_SC_NPROCESSORS_ONLN);
-	find_names(&pmus, WATCH_PMUS "/uncore_*", has_steady_rate);
+	find_names(&pmus, WATCH_PMUS "/uncore_*", NULL);
 	find_names(&devices, "/sys/bus/pci/devices/*", is_box_device);
 
 	for (size_t i = 0; i < COUNT(threads); i++)

@@ -204,6 +204,18 @@ void uncore_event_close(struct perf_event *event);
 struct uncore_reg uncore_event_control_reg(struct uncore_machine *m, struct perf_event *event);
 u64 uncore_event_control(struct uncore_machine *m, struct perf_event *event);
 
+/* Is @word one of the space-separated words of @list? */
+static inline bool uncore_listed(const char *list, const char *word)
+{
+	size_t length = strlen(word);
+
+	for (; *list; list = skip_spaces(strchrnul(list, ' '))) {
+		if (strcspn(list, " ") == length && !strncmp(list, word, length))
+			return true;
+	}
+	return false;
+}
+
 static inline u64 uncore_type_mask(const struct intel_uncore_type *type)
 {
 	return type->event_mask | (u64)type->event_mask_ext << 32;
