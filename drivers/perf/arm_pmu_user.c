@@ -40,8 +40,8 @@ void armpmu_request_user_writes(struct perf_event *event)
 		return;
 
 	/* The task must be the only one who depends on the count. */
-	if (event->hw.target != current || event->group_leader->attr.inherit ||
-	    event->attr.inherit || event->attr.enable_on_exec || is_sampling_event(event))
+	if (event->hw.target != current || event->attr.inherit ||
+	    event->attr.enable_on_exec || is_sampling_event(event))
 		return;
 
 	/* It could rewrite the filter to count kernel mode. */

@@ -186,14 +186,11 @@ TEST_F(request, by_an_ordinary_user)
 
 TEST_F(request, for_more_than_the_caller)
 {
-	struct perf_event_attr leader = { .type = PERF_TYPE_SOFTWARE, .inherit = 1 };
-
 	expect_ordinary(_metadata, open_counter(RDPMC_CYCLES(), 0, -1));
 	expect_ordinary(_metadata, open_counter(RDPMC_CYCLES(.inherit = 1), -1, -1));
 	expect_ordinary(_metadata, open_counter(RDPMC_CYCLES(.sample_period = 1 << 30), -1, -1));
 	expect_ordinary(_metadata,
 			open_counter(RDPMC_CYCLES(.disabled = 1, .enable_on_exec = 1), -1, -1));
-	expect_ordinary(_metadata, open_counter(RDPMC_CYCLES(), -1, open_counter(leader, -1, -1)));
 }
 
 /* An event that is given access ends at exec. Any other goes on. */
