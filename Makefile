@@ -12,7 +12,7 @@ MAKEOVERRIDES :=
 
 CHECKS := check-builds check-bases check-stable check-reverts
 
-.PHONY: $(CHECKS) dist help run shell test kunit lint bench conformance tree refresh objects qemu
+.PHONY: $(CHECKS) check-suites dist help run shell test kunit lint bench conformance tree refresh objects qemu
 
 help:
 	@cat tools/series/help.txt
@@ -26,6 +26,9 @@ run shell:
 
 bench conformance:
 	@$(PYTHON) -m pmusim.$@
+
+check-suites:
+	@$(PYTHON) -m pmusim.suites
 
 $(CHECKS):
 	@$(PYTHON) -m series.checks $(@:check-%=%)

@@ -59,3 +59,7 @@ def sparse() -> Path:
 
 def busybox(debian_arch: str) -> Path:
     return debian.binary("bookworm", "busybox-static", debian_arch) / "bin/busybox"
+
+
+def bash(debian_arch: str) -> Path:
+    return debian.binary("bookworm", "bash-static", debian_arch) / "bin/bash-static"
