@@ -237,14 +237,12 @@ CASE(snbep, leader_was_offline)
 	ASSERT_EQ(0, admin_set_online(LAST_CPU, LAST_CPU, true));
 
 	sibling = watch_open_clock(LAST_CPU, leader, 0);
-	EXPECT_EQ(-ENODEV, sibling);
+	ASSERT_LE(0, sibling);
 
-	/* If it was accepted, let KASAN show what comes of that. */
+	/* KASAN shows whether it still refers to its leader. */
 	close(leader);
-	if (sibling >= 0) {
-		sleep(1);
-		EXPECT_EQ(sizeof(count), read(sibling, &count, sizeof(count)));
-	}
+	sleep(1);
+	EXPECT_EQ(sizeof(count), read(sibling, &count, sizeof(count)));
 }
 
 CASE(snbep, carry)
