@@ -8,7 +8,8 @@ come from Linux.
 from dataclasses import dataclass, replace
 
 from pmusim.machines.x86_discovery import (
-    CONTROL, MMIO_WINDOW, TABLE_SLICE, Table, Unit, UnitType, discovered_hardware, unit_kind)
+    CONTROL, GLOBAL, MMIO_WINDOW, TABLE_SLICE, Table, Unit, UnitType, discovered_hardware,
+    unit_kind)
 from pmusim.machines.x86_hardware import (
     Box, Constant, Function, Hardware, Space, UncoreMachine, bits, pci_address, uncore_bus)
 
@@ -20,6 +21,7 @@ IMC = UnitType("imc", clock=(0x54, 0x38),
 UPI = unit_kind(UnitType("upi", CONTROL | bits(55, 32)), Space.PCI, 4, 48, 0x38, 0x08)
 M3UPI = unit_kind(UnitType("m3upi", CONTROL | bits(55, 32)), Space.PCI, 4, 48, 0x38, 0x08)
 UPI_LINK_STATUS = 0x120
+GLOBAL_CONTROL = 0x2FF0  # the MSR that PCM freezes a socket with
 
 # kind, device of link 0, device ID, offset of the unit control
 LINK_BOXES = ((UPI, 1, 0x3241, 0x318), (M3UPI, 5, 0x3246, 0xA0))
@@ -47,6 +49,7 @@ class Spr(UncoreMachine):
             bus = uncore_bus(socket)
             hardware.add_socket_identity(Function(pci_address(bus, 0, 0), 0x3250), socket,
                                          node_id=0xC0, node_map=0xD4)
+            hardware.boxes.append(Box(GLOBAL, socket, socket, Space.MSR, GLOBAL_CONTROL))
             for kind, first_device, device_id, offset in LINK_BOXES:
                 for link in range(LINKS):
                     address = pci_address(bus, first_device + link, 1)

@@ -97,7 +97,7 @@ def scenarios(flavor, fixture, cases):
     "snbep.disabled_event_migrates", "snbep.software_event_outlives_pmu", "snbep.carry",
     "snbep.leader_was_offline", "snbep.taking_turns",
     "dmr.socket_offline", "dmr.device_removal", "dmr.carry", "dmr.late_socket",
-    "dmr.pmu_goes_with_socket", "dmr.throttled_free_running",
+    "dmr.pmu_goes_with_socket", "dmr.pmus_come_with_socket", "dmr.throttled_free_running",
     "dies.first_die_offline", "dies.late_die",
     "msr_dies.read_from_other_die",
 ])

@@ -25,10 +25,10 @@ ACCESSES = {
     "open": (0, 0, 0, 0),
     "close": (0, 0, 0, 0),
     "read": (2, 1, 1, 2),
-    "perf": (5, 4, 4, 6),
-    "enable-ungrouped": (8, 8, 8, 12),
-    "rotation": (4, 3, 3, 5),
-    "group": (24, 20, 13, 21),
+    "perf": (8, 6, 7, 10),
+    "enable-ungrouped": (26, 22, 23, 37),
+    "rotation": (8, 7, 7, 12),
+    "group": (32, 24, 25, 37),
 }
 
 

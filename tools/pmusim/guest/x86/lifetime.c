@@ -45,7 +45,7 @@ static bool pmu_exists(const char *pmu)
 	return !admin_read(type, sizeof(type), WATCH_PMUS "/%s/type", pmu);
 }
 
-/* After CPU hotplug, PMUs are registered in the background. */
+/* PMUs are unregistered in the background after CPU hotplug, and after a close. */
 static bool pmu_becomes(const char *pmu, bool exists)
 {
 	for (int tries = 0; tries < 3000 && pmu_exists(pmu) != exists; tries++)
@@ -76,7 +76,7 @@ static void check_socket_offline(struct __test_metadata *_metadata, const char *
 
 	ASSERT_EQ(0, admin_set_online(SOCKET1, LAST_CPU, true));
 	START(&again);
-	EXPECT_TRUE(watch_rests(&far));
+	EXPECT_TRUE(watch_counts(&far));
 }
 
 static void check_device_loss(struct __test_metadata *_metadata, const char *pmu,
@@ -175,8 +175,9 @@ CASE(snbep, unbind_last_box)
 	START(&watch);
 	ASSERT_EQ(0, admin_set_bound(SNBEP_IMC0_1, false));
 	ASSERT_EQ(0, admin_set_bound(SNBEP_IMC0, false));
-	EXPECT_FALSE(pmu_exists(watch.pmu));
 	EXPECT_TRUE(watch_rests(&watch));
+	close(watch.fd);
+	EXPECT_TRUE(pmu_becomes(watch.pmu, false));
 
 	ASSERT_EQ(0, admin_set_bound(SNBEP_IMC0, true));
 	START(&again);
@@ -288,8 +289,8 @@ CASE(dmr, late_socket)
 	ASSERT_EQ(0, admin_set_online(SOCKET1, LAST_CPU, true));
 	EXPECT_TRUE(watch_counts(&watch));
 	close(watch.fd);
-	ASSERT_TRUE(pmu_becomes("uncore_imc_2", true));
-	ASSERT_TRUE(pmu_becomes("uncore_dda", true));
+	ASSERT_TRUE(pmu_exists("uncore_imc_2"));
+	ASSERT_TRUE(pmu_exists("uncore_dda"));
 	EXPECT_EQ(boxes, watch_boxes(true));
 }
 
@@ -298,6 +299,33 @@ CASE(dmr, pmu_goes_with_socket)
 	ASSERT_TRUE(pmu_exists("uncore_dda"));
 	ASSERT_EQ(0, admin_set_online(SOCKET1, LAST_CPU, false));
 	EXPECT_TRUE(pmu_becomes("uncore_dda", false));
+}
+
+/* From now on, work items run only while the caller sleeps. */
+static void set_real_time(struct __test_metadata *_metadata)
+{
+	cpu_set_t first;
+
+	CPU_ZERO(&first);
+	CPU_SET(0, &first);
+	ASSERT_EQ(0, sched_setaffinity(0, sizeof(first), &first));
+	ASSERT_EQ(0, sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 }));
+	ASSERT_EQ(0, admin_write("1", "/sys/devices/virtual/workqueue/cpumask"));
+}
+
+/* However far the PMUs have got on their way out. */
+CASE(dmr, pmus_come_with_socket)
+{
+	set_real_time(_metadata);
+	for (int pause_us = 0; pause_us < 20 * 1000; pause_us = 2 * pause_us + 50) {
+		ASSERT_EQ(0, admin_set_online(SOCKET1, SOCKET1, false));
+		ASSERT_EQ(0, admin_set_online(LAST_CPU, LAST_CPU, false));
+		usleep(pause_us);
+		ASSERT_EQ(0, admin_set_online(SOCKET1, SOCKET1, true));
+		EXPECT_TRUE(pmu_exists("uncore_dda"));
+		EXPECT_TRUE(pmu_exists("uncore_imc_2"));
+	}
+	ASSERT_EQ(0, admin_write("f", "/sys/devices/virtual/workqueue/cpumask"));
 }
 
 /* Until the kernel has calibrated its clock, timers expire only on a tick. */
