@@ -38,7 +38,7 @@ def survival(machine, cases):
     for name in cases:
         _, box, case = name.split("-")
         commands[name] = f"PMU=uncore_{box} {BOXES[machine, box][0]} survival -r box.{case}"
-    return vm.boot(MACHINES[machine], SETTLE + steps.script(commands), icount=0,
+    return vm.boot(MACHINES[machine], SETTLE + steps.script(commands), icount=2,
                    programs=["x86/survival"], timeout=900)
 
 
@@ -81,7 +81,7 @@ witness records
 
 
 def test_packet_matches_wait_for_their_device():
-    output = vm.boot(Snbep(), SETTLE + MATCHES, icount=0, programs=["x86/witness"]).check()
+    output = vm.boot(Snbep(), SETTLE + MATCHES, icount=2, programs=["x86/witness"]).check()
     truth = {record.filter[0]: record for record in witness.records(output)
              if record.kind == "qpi" and record.count}
     rows = [line.split(",") for line in output.splitlines() if ",match" in line]
