@@ -8,12 +8,13 @@
  *   loses its registers, only while it is idle. It is freed only after its PMU.
  *
  * So an event can always follow its pointer to the box, and a scheduled event
- * can always reach the registers. ->add() fails on any other CPU and on a box
- * that is not ready, which perf treats like a box without a free counter.
+ * can always reach the registers. On any other CPU, and on a box that is not
+ * ready, ->add() makes the event wait: it is enabled, but does not run.
  *
  * box->cpu is where the events belong, and box->owner follows it as soon as
- * perf has taken the last event off the box. A PMU is registered while at
- * least one of its boxes takes events.
+ * perf has taken the last event off the box. While no CPU can collect for the
+ * box, its events wait on that of another die. A PMU is registered while one
+ * of its boxes takes events, or while it has any.
  */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
@@ -21,6 +22,8 @@
 #include <linux/cpuhotplug.h>
 #include <linux/mutex.h>
 #include <linux/rculist.h>
+#include <linux/syscore_ops.h>
+#include <linux/wait_bit.h>
 #include <linux/workqueue.h>
 
 #include "uncore.h"
@@ -30,11 +33,17 @@
 static DEFINE_MUTEX(uncore_box_lock);
 
 /*
- * Serializes registration. perf_pmu_unregister() waits for perf_event_open(),
- * which can wait for CPU hotplug, so hotplug must never wait for this lock.
+ * Serializes perf_pmu_unregister(). That waits for perf_event_open(), which can
+ * wait for CPU hotplug, so hotplug must never wait for this lock.
  */
-static DEFINE_MUTEX(uncore_register_lock);
-static struct work_struct uncore_register_work;
+static DEFINE_MUTEX(uncore_retire_lock);
+static struct work_struct uncore_retire_work;
+static struct intel_uncore_pmu *uncore_retiring;
+
+/* No PMU is registered until the boxes of all online dies are there. */
+static bool uncore_loaded;
+
+static bool uncore_suspended;
 
 /* Removal takes both locks, so either is enough to walk the list. */
 static LIST_HEAD(uncore_pmus);
@@ -67,6 +76,37 @@ void uncore_box_yield(struct intel_uncore_box *box)
 	uncore_box_set_owner(box);
 }
 
+/* Why ->add() cannot put an event on the box on this CPU, or 0 if it can. */
+int uncore_box_admit(struct intel_uncore_box *box)
+{
+	if (!READ_ONCE(box->ready) || uncore_suspended)
+		return -ENOLINK;
+
+	if (likely(uncore_box_owned(box)))
+		return 0;
+
+	/* Nothing will announce that the last owner is done, so let perf retry. */
+	return READ_ONCE(box->cpu) == smp_processor_id() ? -EBUSY : -ENOLINK;
+}
+
+/* An open can race with retirement, and is then revoked. */
+static bool uncore_pmu_has_events(struct intel_uncore_pmu *pmu)
+{
+	return atomic_read(&pmu->users) && pmu != uncore_retiring;
+}
+
+static void uncore_pmu_resched(void *pmu)
+{
+	perf_pmu_resched(pmu);
+}
+
+/* Have perf try the events of the box again. */
+static void uncore_box_resched(struct intel_uncore_box *box)
+{
+	if (box->cpu >= 0 && uncore_pmu_has_events(box->pmu))
+		smp_call_function_single(box->cpu, uncore_pmu_resched, &box->pmu->pmu, true);
+}
+
 static void uncore_box_ask_owner(void *info)
 {
 	struct intel_uncore_box *box = info;
@@ -92,7 +132,8 @@ static void uncore_box_hand_over(struct intel_uncore_box *box)
 	if (READ_ONCE(box->owner) < 0)
 		uncore_box_set_owner(box);
 
-	if (uncore_box_event_cpu(box) >= 0)
+	/* Tools must fail on a box that has lost its device, not leave it out. */
+	if (box->cpu >= 0 && (box->ready || box->pci_dev))
 		cpumask_set_cpu(box->cpu, &box->pmu->cpu_mask);
 }
 
@@ -109,7 +150,6 @@ static int uncore_pmu_break(struct intel_uncore_pmu *pmu, int err)
 /* Reset the box and let it take events. An MSR box needs a CPU of its die for this. */
 static int uncore_box_open(struct intel_uncore_box *box)
 {
-	struct intel_uncore_ops *ops = box->pmu->type->ops;
 	int ret;
 
 	/* The box has kept its owner, and is running, if an offline was undone. */
@@ -122,14 +162,13 @@ static int uncore_box_open(struct intel_uncore_box *box)
 		ret = uncore_box_init(box);
 		if (ret)
 			return uncore_pmu_break(box->pmu, ret);
-
-		/* Don't count on the reset bits of the box control to clear themselves. */
-		if (ops->enable_box && !ops->needs_enable_box)
-			ops->enable_box(box);
 	}
 
 	WRITE_ONCE(box->ready, true);
 	uncore_box_hand_over(box);
+	/* Pairs with uncore_box_get(): an event that is not seen sees the box. */
+	smp_mb();
+	uncore_box_resched(box);
 
 	return 0;
 }
@@ -137,9 +176,6 @@ static int uncore_box_open(struct intel_uncore_box *box)
 /* Stop the events of the box, and let go of its registers. */
 static void uncore_box_close(struct intel_uncore_box *box)
 {
-	if (uncore_box_event_cpu(box) >= 0)
-		cpumask_clear_cpu(box->cpu, &box->pmu->cpu_mask);
-
 	WRITE_ONCE(box->ready, false);
 	uncore_box_hand_over(box);
 
@@ -195,38 +231,71 @@ static int uncore_box_pick_cpu(struct intel_uncore_box *box)
 	return stand_in;
 }
 
+/* The box of @pmu that @leader's group counts on, if any. */
+static struct intel_uncore_box *uncore_group_box(struct intel_uncore_pmu *pmu,
+						 struct perf_event *leader)
+{
+	struct perf_event *sibling;
+
+	if (leader->pmu == &pmu->pmu)
+		return uncore_event_to_box(leader);
+
+	for_each_sibling_event(sibling, leader) {
+		if (sibling->pmu == &pmu->pmu)
+			return uncore_event_to_box(sibling);
+	}
+
+	return NULL;
+}
+
+static bool uncore_group_uses_box(struct perf_event *leader, void *data)
+{
+	struct intel_uncore_box *box = data;
+
+	return uncore_group_box(box->pmu, leader) == box;
+}
+
+/* Perf would detach, for good, any event that is left on a dying CPU. */
+static void uncore_box_move_events(struct intel_uncore_box *box)
+{
+	int from = box->events_cpu, to = box->cpu;
+
+	if (to < 0) {
+		if (from < 0 || cpumask_test_cpu(from, &uncore_collectors))
+			return;
+		to = cpumask_empty(&uncore_collectors) ? -1 : cpumask_first(&uncore_collectors);
+	}
+
+	box->events_cpu = to;
+	if (from >= 0 && to >= 0 && from != to && uncore_pmu_has_events(box->pmu))
+		perf_pmu_migrate_groups(&box->pmu->pmu, from, to, uncore_group_uses_box, box);
+}
+
 /* Move the box and its events to the CPU that should now collect them. */
 static void uncore_box_place(struct intel_uncore_box *box)
 {
 	struct intel_uncore_pmu *pmu = box->pmu;
-	bool follows_cpus = pmu->access != UNCORE_ACCESS_PCI;
 	int old = box->cpu, new = uncore_box_pick_cpu(box);
 
-	if (new == old)
-		return;
+	if (new != old) {
+		if (old >= 0)
+			cpumask_clear_cpu(old, &pmu->cpu_mask);
 
-	WRITE_ONCE(box->cpu, new);
-	if (old < 0 && follows_cpus) {
-		uncore_box_open(box);
-		return;
+		WRITE_ONCE(box->cpu, new);
+		if (old < 0 && pmu->access != UNCORE_ACCESS_PCI)
+			uncore_box_open(box);
+		else
+			uncore_box_hand_over(box);
 	}
 
-	uncore_box_hand_over(box);
-	if (old < 0)
-		return;
-
-	cpumask_clear_cpu(old, &pmu->cpu_mask);
-	if (new >= 0) {
-		perf_pmu_migrate_context(&pmu->pmu, old, new);
-		return;
-	}
+	uncore_box_move_events(box);
 
 	/*
-	 * Perf removes the events of a dying CPU only after this, so the box
-	 * keeps its registers until it is next opened, or freed. But this is
-	 * the last chance to shut an idle MSR box down on its own die.
+	 * This is the last chance to shut an MSR box down on its own die. The
+	 * others keep their registers until they are next opened, or freed, as
+	 * does one with an event that was opened too late to be moved.
 	 */
-	if (pmu->access == UNCORE_ACCESS_MSR && READ_ONCE(box->owner) < 0)
+	if (new < 0 && old >= 0 && pmu->access == UNCORE_ACCESS_MSR && READ_ONCE(box->owner) < 0)
 		uncore_box_close(box);
 }
 
@@ -313,35 +382,128 @@ static void uncore_place_boxes(void)
 	}
 }
 
-static bool uncore_pmu_has_cpus(struct intel_uncore_pmu *pmu)
+static void uncore_box_put(struct perf_event *event)
 {
-	/* Without the lock, a scan could miss a box that moves to a lower CPU. */
-	guard(mutex)(&uncore_box_lock);
+	struct intel_uncore_pmu *pmu = uncore_event_to_box(event)->pmu;
 
-	return !cpumask_empty(&pmu->cpu_mask);
+	if (atomic_dec_and_test(&pmu->users) && test_bit(PMU_UNUSABLE_BIT, &pmu->flags))
+		queue_work(system_dfl_wq, &uncore_retire_work);
 }
 
-static void uncore_update_registrations(void)
+/* The last step of ->event_init(). The PMU stays until @event is closed. */
+int uncore_box_get(struct perf_event *event)
 {
-	struct intel_uncore_pmu *pmu;
+	struct intel_uncore_box *box = uncore_event_to_box(event);
+
+	/* A group that only waits on this CPU will leave it again. */
+	if ((uncore_group_box(box->pmu, event->group_leader) ?: box) != box)
+		return -EINVAL;
+
+	atomic_inc(&box->pmu->users);
+	/* Either whoever changes the box sees this event, or it sees the change. */
+	smp_mb__after_atomic();
+	if (uncore_box_event_cpu(box) < 0) {
+		uncore_box_put(event);
+		return -EINVAL;
+	}
+
+	event->destroy = uncore_box_put;
+	return 0;
+}
+
+static bool uncore_pmu_takes_events(struct intel_uncore_pmu *pmu)
+{
+	lockdep_assert_held(&uncore_box_lock);
+
+	for (int die = 0; die < uncore_max_dies(); die++) {
+		if (uncore_box_event_cpu(pmu->boxes[die]) >= 0)
+			return true;
+	}
+
+	return false;
+}
+
+static void uncore_offer_pmu(struct intel_uncore_pmu *pmu)
+{
 	int ret;
 
-	guard(mutex)(&uncore_register_lock);
+	if (!uncore_loaded || uncore_pmu_broken(pmu) || !uncore_pmu_takes_events(pmu))
+		return;
 
-	for_each_uncore_pmu(pmu) {
-		if (!uncore_pmu_has_cpus(pmu)) {
-			uncore_pmu_unregister(pmu);
-		} else if (!uncore_pmu_registered(pmu) && !uncore_pmu_broken(pmu)) {
-			ret = uncore_pmu_register(pmu);
-			if (ret)
-				uncore_pmu_break(pmu, ret);
-		}
-	}
+	clear_bit(PMU_UNUSABLE_BIT, &pmu->flags);
+	if (uncore_pmu_registered(pmu))
+		return;
+
+	ret = uncore_pmu_register(pmu);
+	if (ret)
+		uncore_pmu_break(pmu, ret);
 }
 
-static void uncore_register_work_fn(struct work_struct *work)
+static void uncore_offer_pmus(void)
 {
-	uncore_update_registrations();
+	struct intel_uncore_pmu *pmu;
+
+	for_each_uncore_pmu(pmu)
+		uncore_offer_pmu(pmu);
+}
+
+static void uncore_retire_pmu(struct intel_uncore_pmu *pmu)
+{
+	scoped_guard(mutex, &uncore_box_lock) {
+		if (!uncore_pmu_registered(pmu) || uncore_pmu_takes_events(pmu))
+			return;
+
+		set_bit(PMU_UNUSABLE_BIT, &pmu->flags);
+		/* Pairs with uncore_box_get() and uncore_box_put(). */
+		smp_mb__after_atomic();
+		if (atomic_read(&pmu->users))
+			return;
+
+		uncore_retiring = pmu;
+	}
+
+	uncore_pmu_unregister(pmu);
+
+	/* A box may have come back meanwhile. */
+	guard(mutex)(&uncore_box_lock);
+	uncore_offer_pmu(pmu);
+	store_release_wake_up(&uncore_retiring, NULL);
+}
+
+static void uncore_retire_pmus(struct work_struct *unused)
+{
+	struct intel_uncore_pmu *pmu;
+
+	guard(mutex)(&uncore_retire_lock);
+
+	for_each_uncore_pmu(pmu)
+		uncore_retire_pmu(pmu);
+}
+
+/* Register and unregister PMUs, from anywhere but CPU hotplug. */
+static void uncore_update_registrations(void)
+{
+	uncore_retire_pmus(NULL);
+
+	guard(mutex)(&uncore_box_lock);
+	uncore_offer_pmus();
+}
+
+/*
+ * A PMU that is half way out has to leave before it can come back. That may
+ * be waiting for this very hotplug operation, and then ends soon after it.
+ */
+static void uncore_offer_pmus_from_hotplug(void)
+{
+	struct intel_uncore_pmu *pmu = uncore_retiring;
+
+	uncore_offer_pmus();
+
+	if (pmu && uncore_pmu_takes_events(pmu)) {
+		mutex_unlock(&uncore_box_lock);
+		wait_var_event_timeout(&uncore_retiring, READ_ONCE(uncore_retiring) != pmu, HZ);
+		mutex_lock(&uncore_box_lock);
+	}
 }
 
 static int uncore_cpu_online(unsigned int cpu)
@@ -360,7 +522,7 @@ static int uncore_cpu_online(unsigned int cpu)
 
 	uncore_place_boxes();
 	uncore_create_boxes(cpu);
-	queue_work(system_dfl_wq, &uncore_register_work);
+	uncore_offer_pmus_from_hotplug();
 
 	return 0;
 }
@@ -380,7 +542,7 @@ static int uncore_cpu_offline(unsigned int cpu)
 		cpumask_set_cpu(heir, &uncore_collectors);
 
 	uncore_place_boxes();
-	queue_work(system_dfl_wq, &uncore_register_work);
+	queue_work(system_dfl_wq, &uncore_retire_work);
 
 	return 0;
 }
@@ -402,6 +564,23 @@ int uncore_pci_attach(struct intel_uncore_pmu *pmu, int die, struct pci_dev *pde
 	uncore_update_registrations();
 
 	return ret;
+}
+
+/* An extra device has come or gone. Start or stop the events that need it. */
+void uncore_pci_set_extra(int die, int idx, struct pci_dev *pdev)
+{
+	struct intel_uncore_pmu *pmu;
+
+	guard(mutex)(&uncore_box_lock);
+
+	WRITE_ONCE(uncore_extra_pci_dev[die].dev[idx], pdev);
+	/* Pairs with uncore_box_get(). */
+	smp_mb();
+
+	for_each_uncore_pmu(pmu) {
+		if (pmu->boxes[die] && pmu->type->ops->lacks_device)
+			uncore_box_resched(pmu->boxes[die]);
+	}
 }
 
 static bool uncore_box_device_added(struct intel_uncore_box *box, struct pci_dev *pdev)
@@ -465,6 +644,61 @@ static struct notifier_block uncore_pci_notifier = {
 	.notifier_call = uncore_pci_notify,
 };
 
+/* Interrupts are off, and the events of every box are on this, the last CPU. */
+static void uncore_resched_all(void)
+{
+	struct intel_uncore_pmu *pmu;
+
+	for_each_uncore_pmu(pmu) {
+		if (uncore_pmu_has_events(pmu))
+			perf_pmu_resched(&pmu->pmu);
+	}
+}
+
+static int uncore_suspend(void *data)
+{
+	uncore_suspended = true;
+	uncore_resched_all();
+
+	return 0;
+}
+
+static void uncore_box_resume(struct intel_uncore_box *box)
+{
+	struct intel_uncore_pmu *pmu = box->pmu;
+
+	/* A mapping is still good. The MSRs of other dies are set up by hotplug. */
+	if (!box->ready || box->io_addr || !pmu->type->ops->init_box ||
+	    (pmu->access != UNCORE_ACCESS_PCI && !uncore_box_owned(box)))
+		return;
+
+	pmu->type->ops->init_box(box);
+}
+
+static void uncore_resume(void *data)
+{
+	struct intel_uncore_pmu *pmu;
+
+	for_each_uncore_pmu(pmu) {
+		for (int die = 0; die < uncore_max_dies(); die++) {
+			if (pmu->boxes[die])
+				uncore_box_resume(pmu->boxes[die]);
+		}
+	}
+
+	uncore_suspended = false;
+	uncore_resched_all();
+}
+
+static const struct syscore_ops uncore_syscore_ops = {
+	.suspend	= uncore_suspend,
+	.resume		= uncore_resume,
+};
+
+static struct syscore uncore_syscore = {
+	.ops		= &uncore_syscore_ops,
+};
+
 void uncore_add_pmu(struct intel_uncore_pmu *pmu)
 {
 	list_add_tail_rcu(&pmu->node, &uncore_pmus);
@@ -476,7 +710,7 @@ void uncore_remove_pmus(struct intel_uncore_type *type)
 	struct intel_uncore_pmu *pmu, *next;
 	struct intel_uncore_box *box;
 
-	guard(mutex)(&uncore_register_lock);
+	guard(mutex)(&uncore_retire_lock);
 	guard(mutex)(&uncore_box_lock);
 
 	list_for_each_entry_safe(pmu, next, &uncore_pmus, node) {
@@ -504,9 +738,7 @@ int __init uncore_hotplug_init(void)
 {
 	int ret;
 
-	/* Register the PMUs here, so that they exist when the module has loaded. */
-	INIT_WORK(&uncore_register_work, uncore_register_work_fn);
-	disable_work(&uncore_register_work);
+	INIT_WORK(&uncore_retire_work, uncore_retire_pmus);
 
 	ret = bus_register_notifier(&pci_bus_type, &uncore_pci_notifier);
 	if (ret)
@@ -520,15 +752,19 @@ int __init uncore_hotplug_init(void)
 		return ret;
 	}
 
-	enable_work(&uncore_register_work);
-	uncore_update_registrations();
+	register_syscore(&uncore_syscore);
+
+	guard(mutex)(&uncore_box_lock);
+	uncore_loaded = true;
+	uncore_offer_pmus();
 
 	return 0;
 }
 
 void uncore_hotplug_exit(void)
 {
-	disable_work_sync(&uncore_register_work);
+	unregister_syscore(&uncore_syscore);
+	disable_work_sync(&uncore_retire_work);
 	bus_unregister_notifier(&pci_bus_type, &uncore_pci_notifier);
 	cpuhp_remove_state(CPUHP_AP_PERF_X86_UNCORE_ONLINE);
 	uncore_update_registrations();

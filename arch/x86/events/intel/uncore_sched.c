@@ -8,7 +8,7 @@
  *
  * To enable or rotate one event, the perf core deletes all events of the PMU
  * and adds them again. The commit waits until it is done, so an event that
- * comes back goes on counting without a single access to its registers.
+ * comes back is neither stopped nor read.
  *
  * For an event in the plan:
  *
@@ -17,8 +17,6 @@
  *   PERF_HES_STOPPED	keeps it off the counter that the plan reserves for it
  */
 #include "uncore.h"
-
-#define GENERAL_COUNTERS	GENMASK(UNCORE_PMC_IDX_MAX_GENERIC - 1, 0)
 
 /* Half the instructions of for_each_set_bit(), as it works on a copy of the mask */
 #define for_each_counter(idx, mask)					\
@@ -98,6 +96,8 @@ bool uncore_sched_add(struct intel_uncore_box *box, struct perf_event *event,
 	int home = READ_ONCE(event->hw.idx);
 	unsigned long keep;
 
+	box->replanned = true;
+
 	keep = settled;
 	if (home >= 0 && uncore_plan_place(box, &slot, allowed & BIT(home), &keep))
 		return true;
@@ -142,18 +142,22 @@ void uncore_sched_del(struct intel_uncore_box *box, struct perf_event *event)
 }
 
 static void uncore_counter_start(struct intel_uncore_box *box, int idx,
-				 bool count_known)
+				 bool just_stopped)
 {
 	struct perf_event *event = box->plan[idx].event;
 	struct hw_perf_event *hwc = &event->hw;
+	u64 value = box->counts[idx];
 
 	uncore_assign_hw_event(box, event, idx);
 
-	/* An idle counter may have been reset, by a suspend for example. */
-	local64_set(&hwc->prev_count, box->counts[idx]);
-	if (!count_known)
-		local64_set(&hwc->prev_count, uncore_read_counter(box, event));
-	hwc->state &= ~PERF_HES_UPTODATE;
+	if (!just_stopped) {
+		/* Other software may have left the counter running. */
+		uncore_disable_event(box, event);
+		/* A PCI counter takes a third read unless this has its high half. */
+		local64_set(&hwc->prev_count, value);
+		value = uncore_read_counter(box, event);
+	}
+	uncore_begin_count(event, value);
 
 	box->events[idx] = event;
 	box->configs[idx] = hwc->config;
@@ -163,8 +167,7 @@ static void uncore_counter_start(struct intel_uncore_box *box, int idx,
 	uncore_enable_event(box, event);
 }
 
-static __always_inline void uncore_counter_stop(struct intel_uncore_box *box, int idx,
-						bool control_cleared)
+static __always_inline void uncore_counter_stop(struct intel_uncore_box *box, int idx)
 {
 	struct perf_event *event = box->events[idx];
 
@@ -172,15 +175,22 @@ static __always_inline void uncore_counter_stop(struct intel_uncore_box *box, in
 	if (!__test_and_clear_bit(idx, box->active_mask))
 		return;
 
-	if (!control_cleared)
-		uncore_disable_event(box, event);
-	uncore_perf_event_update(box, event);
+	uncore_disable_event(box, event);
+	uncore_end_count(box, event);
 	box->counts[idx] = local64_read(&event->hw.prev_count);
 
 	box->events[idx] = NULL;
 	box->n_active--;
-	event->hw.state |= PERF_HES_UPTODATE;
 	event->hw.idx = -1;
+}
+
+static void uncore_counter_refresh(struct intel_uncore_box *box, int idx)
+{
+	/* NULL if an NMI has just throttled it */
+	struct perf_event *event = READ_ONCE(box->events[idx]);
+
+	if (event)
+		uncore_enable_event(box, event);
 }
 
 /* Take @event off its counter at once. It keeps its place in the plan. */
@@ -189,7 +199,7 @@ void uncore_sched_stop(struct intel_uncore_box *box, struct perf_event *event)
 	if (event->hw.idx < 0)
 		return;
 
-	uncore_counter_stop(box, event->hw.idx, false);
+	uncore_counter_stop(box, event->hw.idx);
 	if (!box->n_active)
 		uncore_pmu_cancel_hrtimer(box);
 }
@@ -222,75 +232,11 @@ static bool uncore_needs_freeze(struct intel_uncore_box *box,
 	return grouped > 1;
 }
 
-/*
- * Freeze an idle box, and clear its counters so that those in @start need not
- * be read. One that was left at another value shows whether that has worked.
- * Returns the counters that are now known to be zero.
- */
-static unsigned long uncore_clear_counters(struct intel_uncore_box *box, unsigned long start)
-{
-	struct intel_uncore_ops *ops = box->pmu->type->ops;
-	struct perf_event *event = NULL;
-	int idx;
-
-	start &= GENERAL_COUNTERS;
-	for_each_counter(idx, start) {
-		if (lower_32_bits(box->counts[idx])) {
-			event = box->plan[idx].event;
-			break;
-		}
-	}
-
-	if (!event) {
-		ops->disable_box(box);
-		return 0;
-	}
-
-	ops->clear_box(box, false);
-	uncore_assign_hw_event(box, event, idx);
-	local64_set(&event->hw.prev_count, 0);
-	box->clears = !uncore_read_counter(box, event);
-	if (!box->clears)
-		return 0;
-
-	for_each_counter(idx, start)
-		box->counts[idx] = 0;
-
-	return start;
-}
-
-/* Freeze the box, and stop all its general counters with the same write. */
-static void uncore_clear_controls(struct intel_uncore_box *box)
-{
-	int idx;
-
-	box->pmu->type->ops->clear_box(box, true);
-	for_each_counter(idx, box->active_mask[0] & GENERAL_COUNTERS)
-		uncore_counter_stop(box, idx, true);
-}
-
-/* Returns the counters in @start whose value box->counts[] now holds. */
-static unsigned long uncore_freeze(struct intel_uncore_box *box,
-				   unsigned long start, unsigned long stop)
-{
-	struct intel_uncore_ops *ops = box->pmu->type->ops;
-
-	if (ops->clear_box && !box->active_mask[0])
-		return uncore_clear_counters(box, start);
-
-	if (box->clears && !start && stop == box->active_mask[0])
-		uncore_clear_controls(box);
-	else if (ops->disable_box)
-		ops->disable_box(box);
-
-	return 0;
-}
-
 /* Make the counters do what the plan says. */
 void uncore_sched_commit(struct intel_uncore_box *box)
 {
 	struct intel_uncore_ops *ops = box->pmu->type->ops;
-	unsigned long known, start = 0, stop = box->active_mask[0];
+	unsigned long stay, start = 0, stop = box->active_mask[0];
 	bool freeze, was_idle = !box->n_active;
 	int idx;
 
@@ -307,18 +253,29 @@ void uncore_sched_commit(struct intel_uncore_box *box)
 			start |= BIT(idx);
 	}
 
-	if (!start && !stop)
+	/* Other software may have overwritten the controls of those that stay. */
+	stay = box->replanned ? box->active_mask[0] & ~stop : 0;
+	box->replanned = false;
+
+	if (!(start | stop | stay))
 		return;
 
-	known = stop;
 	freeze = uncore_needs_freeze(box, start, stop);
-	if (freeze)
-		known |= uncore_freeze(box, start, stop);
+	if (freeze && ops->disable_box)
+		ops->disable_box(box);
+
+	/* Other software may have left the box, or its whole die, frozen. */
+	if (was_idle)
+		uncore_global_thaw(box->dieid);
+	if (!freeze && (start | stay) && ops->enable_box)
+		ops->enable_box(box);
 
 	for_each_counter(idx, stop)
-		uncore_counter_stop(box, idx, false);
+		uncore_counter_stop(box, idx);
 	for_each_counter(idx, start)
-		uncore_counter_start(box, idx, known & BIT(idx));
+		uncore_counter_start(box, idx, stop & BIT(idx));
+	for_each_counter(idx, stay)
+		uncore_counter_refresh(box, idx);
 
 	if (freeze && ops->enable_box)
 		ops->enable_box(box);

@@ -334,13 +334,10 @@ TEST_F(controls, all_count_the_clock)
 	for (int i = 0; i < n; i++)
 		configs[i] = variant->clock;
 
-	/* The second run uses the unit's reset bit, which must clear every counter. */
-	for (int run = 0; run < 2; run++) {
-		ASSERT_EQ(n, count_group(_metadata, pmus.gl_pathv[0], configs, counts, n));
-		EXPECT_GT(counts[0], SIGNIFICANT);
-		for (int i = 1; i < n; i++)
-			EXPECT_TRUE(within_percent(counts[0], counts[i], 5));
-	}
+	ASSERT_EQ(n, count_group(_metadata, pmus.gl_pathv[0], configs, counts, n));
+	EXPECT_GT(counts[0], SIGNIFICANT);
+	for (int i = 1; i < n; i++)
+		EXPECT_TRUE(within_percent(counts[0], counts[i], 5));
 }
 
 /*

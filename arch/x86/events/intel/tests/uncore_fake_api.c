@@ -84,10 +84,6 @@ static void pmu_nop(struct pmu *pmu)
 {
 }
 
-/* To the driver, the perf core never has a PMU disabled. */
-static struct perf_cpu_pmu_context enabled_context;
-static DEFINE_PER_CPU(struct perf_cpu_pmu_context *, cpu_context) = &enabled_context;
-
 int uncore_fake_pmu_register(struct pmu *pmu, const char *name, int type)
 {
 	struct uncore_machine *m = uncore_current_machine;
@@ -101,7 +97,6 @@ int uncore_fake_pmu_register(struct pmu *pmu, const char *name, int type)
 		pmu->pmu_enable = pmu_nop;
 		pmu->pmu_disable = pmu_nop;
 	}
-	pmu->cpu_pmu_context = &cpu_context;
 	pmu->name = name;
 	pmu->type = PERF_TYPE_MAX + m->num_pmus;
 	m->pmus[m->num_pmus++] = container_of(pmu, struct intel_uncore_pmu, pmu);

@@ -17,6 +17,7 @@
 #include <linux/perf_event.h>
 #include <linux/slab.h>
 #include <linux/smp.h>
+#include <linux/syscore_ops.h>
 #include <asm/cpu.h>
 #include <asm/cpu_device_id.h>
 #include <asm/fpu/xstate.h>
@@ -76,7 +77,7 @@ static inline void uncore_fake_cleanup(void *variable)
 
 /* The module: loaded and unloaded by the tests, any number of times */
 #undef __section
-#undef module_init
+#undef device_initcall_sync
 #undef module_exit
 #undef module_param
 #undef MODULE_DESCRIPTION
@@ -84,7 +85,7 @@ static inline void uncore_fake_cleanup(void *variable)
 #undef MODULE_LICENSE
 #undef MODULE_PARM_DESC
 #define __section(name)			/* keeps __init code and data */
-#define module_init(fn)			int (*const uncore_copy_init)(void) = fn
+#define device_initcall_sync(fn)	int (*const uncore_copy_init)(void) = fn
 #define module_exit(fn)			void (*const uncore_copy_exit)(void) = fn
 #define module_param(...)
 #define MODULE_DESCRIPTION(...)
@@ -113,6 +114,7 @@ static inline void uncore_fake_cleanup(void *variable)
 #define cpuhp_setup_state		uncore_fake_cpuhp_setup
 #define for_each_online_cpu(cpu)	for ((cpu) = 0; (cpu) < 1; (cpu)++)
 #define nr_node_ids			1
+#define register_syscore		uncore_fake_nop
 #define smp_call_function_single	uncore_fake_smp_call
 #define smp_processor_id()		0
 #define topology_core_cpumask(cpu)	((void)(cpu), cpumask_of(0))
@@ -123,13 +125,14 @@ static inline void uncore_fake_cleanup(void *variable)
 #define topology_max_packages		uncore_fake_dies
 #define topology_num_cores_per_package() 64
 #define topology_phys_to_logical_pkg	topology_logical_die_id
+#define unregister_syscore		uncore_fake_nop
 #define x86_match_cpu			uncore_fake_match_cpu
 
 /* The perf core, and the timer that polls the counters */
 #undef lockdep_assert_event_ctx
 #define hrtimer_start			uncore_fake_nop
 #define lockdep_assert_event_ctx(event)	((void)(event))
-#define perf_pmu_migrate_context	uncore_fake_nop
+#define perf_pmu_migrate_groups		uncore_fake_nop
 #define perf_pmu_register		uncore_fake_pmu_register
 #define perf_pmu_resched		uncore_fake_pmu_resched
 #define perf_pmu_unregister		uncore_fake_pmu_unregister

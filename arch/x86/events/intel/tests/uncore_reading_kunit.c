@@ -96,39 +96,74 @@ static void stopped_free_running_event_rests(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, box->n_active, 0);
 }
 
-static int expect_context_locked(struct uncore_machine *m, struct uncore_access *access)
+/* What another CPU does between a reader's access to a counter and its update */
+struct interloper {
+	struct perf_event *event;
+	struct perf_event *rival;
+	struct uncore_reg counter;
+};
+
+static struct interloper *interloper_create(struct uncore_machine *m)
 {
-	struct perf_event_context *ctx = m->priv;
+	struct interloper *other = kunit_kzalloc(m->test, sizeof(*other), GFP_KERNEL);
 
-	KUNIT_EXPECT_TRUE(m->test, raw_spin_is_locked(&ctx->lock));
+	KUNIT_ASSERT_NOT_NULL(m->test, other);
+	other->event = start_event(m, "uncore_cbox_0", "event=0x00");
+	other->counter = UNCORE_MSR(other->event->hw.event_base);
+	m->priv = other;
+	return other;
+}
 
+static int update_meanwhile(struct uncore_machine *m, struct uncore_access *access)
+{
+	struct interloper *other = m->priv;
+
+	m->hook = NULL;
+	uncore_reg_set(m, other->counter, 150);
+	uncore_event_read(other->event);
+	KUNIT_EXPECT_EQ(m->test, local64_read(&other->event->count), 150);
 	return 0;
 }
 
-/* A read() on another CPU of the package holds that lock, and nothing else. */
-static void timer_excludes_readers(struct kunit *test)
+static void updates_that_overlap_count_once(struct kunit *test)
 {
 	struct uncore_machine *m = uncore_machine_boot(test, uncore_platform_find(test, "snbep"));
-	struct perf_event_context *ctx = kunit_kzalloc(test, sizeof(*ctx), GFP_KERNEL);
-	struct perf_event *event = start_event(m, "uncore_cbox_0", "event=1");
-	struct hrtimer *timer = &uncore_event_to_box(event)->hrtimer;
+	struct interloper *other = interloper_create(m);
 
-	KUNIT_ASSERT_NOT_NULL(test, ctx);
-	raw_spin_lock_init(&ctx->lock);
-	event->ctx = ctx;
+	uncore_reg_set(m, other->counter, 100);
+	m->hook = update_meanwhile;
+	KUNIT_EXPECT_EQ(test, uncore_event_read(other->event), 150);
+}
 
-	uncore_log_clear(m);
-	m->priv = ctx;
-	m->hook = expect_context_locked;
-	ACCESS_PRIVATE(timer, function)(timer);
+static int hand_over_meanwhile(struct uncore_machine *m, struct uncore_access *access)
+{
+	struct interloper *other = m->priv;
+
 	m->hook = NULL;
-	KUNIT_EXPECT_EQ(test, m->accesses, 1);
+	uncore_event_del(other->event);
+	KUNIT_EXPECT_EQ(m->test, uncore_event_add(other->rival), 0);
+	KUNIT_EXPECT_EQ(m->test, other->rival->hw.event_base, other->counter.addr);
+	access->value = 1000;
+	return 0;
+}
+
+static void late_reader_takes_nothing_from_the_next_event(struct kunit *test)
+{
+	struct uncore_machine *m = uncore_machine_boot(test, uncore_platform_find(test, "snbep"));
+	struct interloper *other = interloper_create(m);
+
+	other->rival = uncore_event_open(m, uncore_event_to_pmu(other->event), UNCORE_CONFIG(1),
+					 NULL);
+	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, other->rival);
+	m->hook = hand_over_meanwhile;
+	KUNIT_EXPECT_EQ(test, uncore_event_read(other->event), 0);
 }
 
 static struct kunit_case uncore_reading_cases[] = {
 	KUNIT_CASE_PARAM(split_read_is_never_torn, split_gen_params),
 	KUNIT_CASE(stopped_free_running_event_rests),
-	KUNIT_CASE(timer_excludes_readers),
+	KUNIT_CASE(updates_that_overlap_count_once),
+	KUNIT_CASE(late_reader_takes_nothing_from_the_next_event),
 	{}
 };
 

@@ -12,8 +12,6 @@
 
 #define SNBEP_FREEZE		BIT(8)
 #define SNBEP_FREEZE_ENABLE	BIT(16)
-#define UNIT_CLEAR_CONTROLS	BIT(8)
-#define UNIT_CLEAR_COUNTERS	BIT(9)
 
 #define MAX_WRITTEN	64
 
@@ -173,15 +171,28 @@ static void resched(struct rig *rig, unsigned long wanted, int first, unsigned l
 	pmu->pmu_enable(pmu);
 }
 
-static bool touched(struct uncore_machine *m, struct uncore_reg reg)
+static int writes_to(struct uncore_machine *m, struct uncore_reg reg)
 {
 	struct uncore_access *access;
+	int writes = 0;
 
+	uncore_for_each_access(m, access)
+		writes += access->write && uncore_reg_equal(access->reg, reg);
+	return writes;
+}
+
+/* The position in the log of the first read of a counter, or -1 */
+static int first_counter_read(struct rig *rig)
+{
+	struct uncore_machine *m = rig->m;
+	struct uncore_access *access;
+
+	/* Any other register that is read is one that is being modified. */
 	uncore_for_each_access(m, access) {
-		if (uncore_reg_equal(access->reg, reg))
-			return true;
+		if (!access->write && !writes_to(m, access->reg))
+			return access - m->log;
 	}
-	return false;
+	return -1;
 }
 
 /* The thorough way: freeze the box, program every counter that was ever used, unfreeze. */
@@ -295,13 +306,93 @@ static void check_no_change(struct rig *rig, struct rnd_state *rng)
 
 	for (int first = 0; first < EVENTS; first++) {
 		resched(rig, running, first, 0);
-		KUNIT_EXPECT_EQ_MSG(m->test, m->accesses, 0, "%s, from %d", name, first);
+		KUNIT_EXPECT_EQ_MSG(m->test, first_counter_read(rig), -1, "%s", name);
 	}
 }
 
-static void no_change_takes_no_access(struct kunit *test)
+static void no_change_restarts_nothing(struct kunit *test)
 {
 	check_all_types(test, false, check_no_change);
+}
+
+static void check_recovery(struct rig *rig, struct rnd_state *rng)
+{
+	struct intel_uncore_ops *ops = rig->box->pmu->type->ops;
+	struct uncore_machine *m = rig->m;
+
+	/* The box is idle at first, and then has the event running. */
+	for (int round = 0; round < 2; round++) {
+		if (ops->disable_box)
+			ops->disable_box(rig->box);
+		resched(rig, BIT(2), 0, 0);
+		expect_replay_changes_nothing(rig);
+
+		uncore_reg_set(m, uncore_event_control_reg(m, rig->events[2]), 0);
+	}
+}
+
+static void reschedule_undoes_other_software(struct kunit *test)
+{
+	check_all_types(test, false, check_recovery);
+}
+
+static void check_start(struct rig *rig, struct rnd_state *rng)
+{
+	struct uncore_machine *m = rig->m;
+	struct uncore_reg control;
+
+	resched(rig, BIT(2), 0, 0);
+	control = uncore_event_control_reg(m, rig->events[2]);
+	KUNIT_ASSERT_GE(m->test, first_counter_read(rig), 0);
+	KUNIT_EXPECT_EQ_MSG(m->test, writes_to(m, control), 2, "%s", rig->box->pmu->name);
+
+	m->accesses = first_counter_read(rig);
+	KUNIT_EXPECT_EQ_MSG(m->test, writes_to(m, control), 1, "%s", rig->box->pmu->name);
+}
+
+static void counter_is_stopped_before_it_is_read(struct kunit *test)
+{
+	check_all_types(test, false, check_start);
+}
+
+/* The values are PCM's and LIKWID's. */
+static const struct thaw_case {
+	const char *platform;
+	u32 msr;
+	u64 value;
+} thaw_cases[] = {
+	{ "ivbep", 0xc00, BIT_ULL(29) },
+	{ "hswep", 0x700, BIT_ULL(29) },
+	{ "bdx", 0x700, BIT_ULL(29) },
+	{ "knl", 0x700, BIT_ULL(61) },
+	{ "skx", 0x700, BIT_ULL(61) },
+	{ "icx", 0x700, BIT_ULL(61) },
+	{ "spr", 0x2ff0, 0 },
+};
+
+KUNIT_ARRAY_PARAM_DESC(thaw, thaw_cases, platform);
+
+static void global_control_is_thawed(struct kunit *test)
+{
+	const struct thaw_case *c = test->param_value;
+	const struct uncore_platform *platform = uncore_platform_find(test, c->platform);
+	struct uncore_machine *m = uncore_machine_boot(test, platform);
+	struct intel_uncore_pmu *pmu;
+
+	uncore_for_each_type(m, pmu) {
+		struct perf_event *event;
+
+		if (pmu->type->freerunning || !uncore_has_general_counters(pmu))
+			continue;
+
+		event = uncore_event_open(m, pmu, UNCORE_CONFIG(1), NULL);
+		KUNIT_ASSERT_NOT_ERR_OR_NULL(test, event);
+		uncore_reg_set(m, UNCORE_MSR(c->msr), ~c->value);
+		KUNIT_ASSERT_EQ(test, uncore_event_add(event), 0);
+		KUNIT_EXPECT_EQ_MSG(test, uncore_reg_get(m, UNCORE_MSR(c->msr)), c->value,
+				    "%s", pmu->name);
+		uncore_event_close(event);
+	}
 }
 
 /* The box control is the first register accessed, if there is a freeze, and the last. */
@@ -327,8 +418,8 @@ static void check_freezes(struct rig *rig, struct rnd_state *rng)
 		if (i < 2 || pmu->type->ops->needs_enable_box)
 			expect_bracketed(rig);
 		else
-			KUNIT_EXPECT_FALSE_MSG(rig->m->test, touched(rig->m, rig->control),
-					       "%s", pmu->name);
+			KUNIT_EXPECT_EQ_MSG(rig->m->test, writes_to(rig->m, rig->control),
+					    !!steps[i], "%s, only a thaw", pmu->name);
 	}
 }
 
@@ -391,7 +482,7 @@ static void undone_group_moves_nobody(struct kunit *test)
 	KUNIT_ASSERT_EQ(test, rig->events[1]->hw.idx, 1);
 
 	resched(rig, GENMASK(2, 0), 0, BIT(2));
-	KUNIT_EXPECT_EQ(test, rig->m->accesses, 0);
+	KUNIT_EXPECT_EQ(test, first_counter_read(rig), -1);
 
 	resched(rig, GENMASK(2, 0), 0, 0);
 	KUNIT_EXPECT_EQ(test, rig->events[2]->hw.idx, 0);
@@ -425,7 +516,7 @@ static void set_counter(struct rig *rig, u64 value)
 static void idle_counter_may_change(struct kunit *test)
 {
 	/* Where the counter is found: as it was left, reset, or used by someone else */
-	static const u64 starts[] = { 0x500000100, 0x500000110, 0, 0x700000005 };
+	static const u64 starts[] = { 0x500000100, 0x500000110, 0, 0x700000010 };
 	struct rig *rig = rig_boot(test, "snbep", "uncore_imc_0");
 
 	rig->events[0] = rig_open(rig, "event=0x04");
@@ -436,85 +527,6 @@ static void idle_counter_may_change(struct kunit *test)
 		resched(rig, 0, 0, 0);
 		KUNIT_EXPECT_EQ(test, uncore_event_read(rig->events[0]), (i + 1) * 0x10);
 	}
-}
-
-#define GROUP_SIZE	4
-
-static struct uncore_reg unit_counter(struct rig *rig, int idx)
-{
-	return uncore_box_reg(rig->m, rig->box, uncore_pci_perf_ctr(rig->box, idx));
-}
-
-static struct uncore_reg unit_event_control(struct rig *rig, int idx)
-{
-	return uncore_box_reg(rig->m, rig->box, uncore_pci_event_ctl(rig->box, idx));
-}
-
-static int obey_reset_bits(struct uncore_machine *m, struct uncore_access *access)
-{
-	struct rig *rig = m->priv;
-
-	if (!access->write || !uncore_reg_equal(access->reg, rig->control))
-		return 0;
-
-	for (int idx = 0; idx < uncore_num_counters(rig->box); idx++) {
-		if (access->value & UNIT_CLEAR_CONTROLS)
-			uncore_reg_set(m, unit_event_control(rig, idx), 0);
-		if (access->value & UNIT_CLEAR_COUNTERS)
-			uncore_reg_set(m, unit_counter(rig, idx), 0);
-	}
-	return 0;
-}
-
-static void unit_count(struct rig *rig, int idx, u64 events)
-{
-	struct uncore_reg counter = unit_counter(rig, idx);
-
-	uncore_reg_set(rig->m, counter, uncore_reg_get(rig->m, counter) + events);
-}
-
-/* Runs a group a few times on a Diamond Rapids box. Returns the accesses of the last. */
-static int run_group(struct kunit *test, bool resets)
-{
-	struct rig *rig = rig_boot(test, "dmr", "uncore_cbo_0");
-	struct uncore_machine *m = rig->m;
-	int i, accesses;
-
-	m->hook = resets ? obey_reset_bits : NULL;
-	for (i = 0; i < GROUP_SIZE; i++) {
-		rig->events[i] = uncore_event_open(m, rig->box->pmu, UNCORE_CONFIG(i + 1),
-						   rig->events[0]);
-		KUNIT_ASSERT_NOT_ERR_OR_NULL(test, rig->events[i]);
-	}
-
-	for (int round = 1; round <= 3; round++) {
-		/* Someone else has used the idle box. */
-		unit_count(rig, GROUP_SIZE - round, 1000);
-
-		resched(rig, GENMASK(GROUP_SIZE - 1, 0), 0, 0);
-		accesses = m->accesses;
-		for (i = 0; i < GROUP_SIZE; i++)
-			unit_count(rig, rig->events[i]->hw.idx, i + 1);
-		resched(rig, 0, 0, 0);
-		accesses += m->accesses;
-
-		for (i = 0; i < GROUP_SIZE; i++) {
-			KUNIT_EXPECT_EQ(test, uncore_event_read(rig->events[i]), round * (i + 1));
-			KUNIT_EXPECT_EQ(test, uncore_reg_get(m, unit_event_control(rig, i)), 0);
-		}
-		KUNIT_EXPECT_EQ(test, uncore_reg_get(m, rig->control), 0);
-	}
-	return accesses;
-}
-
-static void group_uses_the_reset_bits(struct kunit *test)
-{
-	KUNIT_EXPECT_EQ(test, run_group(test, true), 13);
-}
-
-static void group_counts_if_the_reset_bits_do_nothing(struct kunit *test)
-{
-	KUNIT_EXPECT_EQ(test, run_group(test, false), 21);
 }
 
 /* Throttling calls ->stop() and ->start() with the PMU enabled. */
@@ -605,15 +617,16 @@ static void plan_is_optimal(struct kunit *test)
 static struct kunit_case uncore_sched_cases[] = {
 	UNCORE_PLATFORM_CASE(single_events_leave_the_same_state),
 	UNCORE_PLATFORM_CASE(groups_leave_the_same_state),
-	UNCORE_PLATFORM_CASE(no_change_takes_no_access),
+	UNCORE_PLATFORM_CASE(no_change_restarts_nothing),
+	UNCORE_PLATFORM_CASE(reschedule_undoes_other_software),
+	UNCORE_PLATFORM_CASE(counter_is_stopped_before_it_is_read),
+	KUNIT_CASE_PARAM(global_control_is_thawed, thaw_gen_params),
 	UNCORE_PLATFORM_CASE(only_groups_freeze),
 	KUNIT_CASE(server_boxes_can_freeze),
 	KUNIT_CASE(snbep_box_control_is_only_written),
 	KUNIT_CASE(undone_group_moves_nobody),
 	KUNIT_CASE(event_with_another_filter_is_reprogrammed),
 	KUNIT_CASE(idle_counter_may_change),
-	KUNIT_CASE(group_uses_the_reset_bits),
-	KUNIT_CASE(group_counts_if_the_reset_bits_do_nothing),
 	KUNIT_CASE(stopped_event_keeps_its_counter),
 	KUNIT_CASE(plan_is_optimal),
 	{}
