@@ -216,6 +216,10 @@ TEST_F(model, suspend_loses_the_registers_but_not_the_ledger)
 	counted = truth(self->ha, 0x301).count;
 	counted += count(self->ha, 0, 0x301);
 	EXPECT_EQ(truth(self->ha, 0x301).count, counted);
+
+	ASSERT_EQ(admin_suspend(), 0);
+	ASSERT_EQ(admin_suspend(), 0);
+	EXPECT_EQ(witness_suspends(), suspends + 3);
 	EXPECT_EQ(witness_stats(WITNESS_ALL).reports, 0);
 }
 

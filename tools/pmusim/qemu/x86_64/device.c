@@ -8,6 +8,7 @@
 #include "qapi/error.h"
 #include "exec/address-spaces.h"
 #include "exec/memory.h"
+#include "hw/pci-host/q35.h"
 #include "hw/pmusim/uncore.h"
 #include "hw/qdev-properties.h"
 #include "qemu/main-loop.h"
@@ -25,7 +26,8 @@ struct UncoreDevice {
     DeviceState parent_obj;
 
     char *description;
-    Notifier suspend;
+    Notifier suspend, wakeup;
+    uint64_t pciexbar;
 };
 
 Uncore uncore;
@@ -119,6 +121,27 @@ static QDict *read_description(const char *path, Error **errp)
     return qobject_to(QDict, json);
 }
 
+static PCIDevice *host_bridge(void)
+{
+    return PCI_DEVICE(object_resolve_path_type("", TYPE_MCH_PCI_DEVICE, NULL));
+}
+
+/*
+ * Debian 12's SeaBIOS resumes the chipset through the configuration window,
+ * which the reset has closed and which it closes again itself. Keep it open,
+ * or extended configuration space is gone and a second suspend does nothing.
+ */
+static void reopen_config_window(Notifier *notifier, void *unused)
+{
+    UncoreDevice *device = container_of(notifier, UncoreDevice, wakeup);
+    PCIDevice *bridge = host_bridge();
+
+    pci_set_quad(bridge->config + MCH_HOST_BRIDGE_PCIEXBAR, device->pciexbar);
+    pci_set_quad(bridge->wmask + MCH_HOST_BRIDGE_PCIEXBAR, 0);
+    /* This changes no bit, but maps the window. */
+    bridge->config_write(bridge, MCH_HOST_BRIDGE_PCIEXBAR, 0, 4);
+}
+
 static void wake_up(void *unused)
 {
     qemu_system_wakeup_request(QEMU_WAKEUP_REASON_OTHER, &error_fatal);
@@ -130,6 +153,8 @@ static void wake_up(void *unused)
  */
 static void suspend(Notifier *notifier, void *unused)
 {
+    container_of(notifier, UncoreDevice, suspend)->pciexbar =
+        pci_get_quad(host_bridge()->config + MCH_HOST_BRIDGE_PCIEXBAR);
     uncore.suspends++;
     uncore_power_on();
     aio_bh_schedule_oneshot(qemu_get_aio_context(), wake_up, NULL);
@@ -156,6 +181,8 @@ static void uncore_realize(DeviceState *dev, Error **errp)
     uncore_power_on();
     device->suspend.notify = suspend;
     qemu_register_suspend_notifier(&device->suspend);
+    device->wakeup.notify = reopen_config_window;
+    qemu_register_wakeup_notifier(&device->wakeup);
     UNCORE_FOREACH(item, description, "windows") {
         add_window(OBJECT(dev), item);
     }
