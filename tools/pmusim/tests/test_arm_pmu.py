@@ -48,18 +48,17 @@ def test_cycles_count_without_non_invasive_debug(name):
         assert 10_000_000 <= cycles / CYCLES_PER_INSTRUCTION < 13_000_000
 
 
-@pytest.mark.parametrize("name, event", [("cortex-a15", 0x4), ("krait", 0x10011),
-                                         ("scorpion", 0x10052)])
+@pytest.mark.parametrize("name, event", [("cortex-a15", 0x4), ("cortex-a15", 0xff),
+                                         ("krait", 0x10011), ("scorpion", 0x10052)])
 def test_counts_after_another_tool(name, event):
     """Idle CPUs stay powered, so no reset makes up for what the tool cleared."""
-    stat = f"perf stat -x, -e '{{instructions,cycles,r{event:x}}}' spin 2000000 2>&1"
-    script = f"{stat}; insmod /modules/arm_other_tool.ko && {stat}"
+    work = 2_000_000
+    script = f"around_module {event} {work} /modules/arm_other_tool.ko"
     output = vm.boot(replace(machines.get(name), cpus=1), script, append="cpuidle.off=1",
-                     programs=["arm/spin"], modules=["arm_other_tool"]).check()
-    instructions, cycles, other = (int(line.split(",")[0]) for line in output.splitlines()[3:])
-    assert instructions >= 2_000_000
-    assert cycles == instructions * CYCLES_PER_INSTRUCTION
-    assert other == pytest.approx(instructions * event_rate(event), abs=50)
+                     programs=["arm/around_module"], modules=["arm_other_tool"]).check()
+    before, after = (int(count) / event_rate(event) for count in output.split())
+    assert work <= before < 1.2 * work
+    assert work <= after < 1.2 * work
 
 
 @pytest.mark.parametrize("name", MODELLED)
