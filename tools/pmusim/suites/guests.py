@@ -58,9 +58,10 @@ def _libperf_calls(source: Path) -> list[str]:
     """libperf's main() stops at the first file that fails, so we call each test ourselves."""
     (name, body), = re.findall(r"^int (test_\w+)\(int argc.*?^{(.*?)^}", source.read_text(),
                                re.M | re.S)
-    if "__T(" in body:
-        return [f"{name}(1, argv)"]
-    return re.findall(r"^\t(test_\w+\(.*\));$", body, re.M)
+    calls = re.findall(r"^\t(test_\w+\([A-Z_]*\));$", body, re.M)
+    if "__T(" in body or len(calls) != len(re.findall(r"\btest_\w+\(", body)):
+        return [f"{name}(1, argv)"]  # It has checks or variables of its own.
+    return calls
 
 
 def _libperf_program(source: Path, tools: Path, tree: str, arch: Arch) -> Path:
@@ -71,8 +72,8 @@ def _libperf_program(source: Path, tools: Path, tree: str, arch: Arch) -> Path:
         *(f'if (!strcmp(argv[1], "{number}")) return {call} || tests_failed;'
           for number, call in enumerate(_libperf_calls(source))), "return 1; }"])
     libraries = [perf.build_library(tree, arch) / "libperf.a", perf.build(tree, arch) / "libapi.a"]
-    folders = ["lib", "include", f"arch/{arch.folder}/include", f"arch/{arch.folder}/include/uapi",
-               "include/uapi"]
+    folders = ["lib/perf/include", "lib", "include", f"arch/{arch.folder}/include",
+               f"arch/{arch.folder}/include/uapi", "include/uapi"]
 
     def compile_into(folder: Path) -> None:
         (folder / "main.c").write_text(main)
