@@ -12,7 +12,7 @@ QUICK_RCU = "rcupdate.rcu_expedited=1"
 
 # The case that can bring down a faulty kernel comes last.
 CPU = ["cpu.orphan_runs", "cpu.orphan_of_failed_leader_runs", "cpu.moved_group_keeps_states",
-       "cpu.hardware_revives_leader", "cpu.detached_leader_lets_go",
+       "cpu.software_sibling_starts", "cpu.hardware_revives_leader", "cpu.detached_leader_lets_go",
        "cpu.slow_multiplexing_and_hotplug"]
 TASK = ["task.child_keeps_enabled_time", "task.child_keeps_count_at_exec"]
 UNCORE = ["uncore.migrated_group_keeps_states", "uncore.migrated_group_yields_to_exclusive"]

@@ -106,6 +106,18 @@ CASE(cpu, orphan_of_failed_leader_runs)
 	EXPECT_TRUE(counts(sibling));
 }
 
+/* cpu-clock and context-switches are on different software PMUs. */
+CASE(cpu, software_sibling_starts)
+{
+	int leader = open_cpu(CLOCK(), 0, -1);
+	int sibling = open_cpu(SOFTWARE(PERF_COUNT_SW_CONTEXT_SWITCHES), 0, leader);
+
+	EXPECT_TRUE(counts(sibling));
+	set_enabled(sibling, false);
+	set_enabled(sibling, true);
+	EXPECT_TRUE(counts(sibling));
+}
+
 CASE(cpu, moved_group_keeps_states)
 {
 	for (int bits = 0; bits < 16; bits++) {
