@@ -43,15 +43,23 @@ def _perf_results(text: str) -> Cases:
         yield name, verdicts[word]
 
 
+def _selftest(name: str, arch: Arch) -> Path:
+    """Unlike our own programs, these are not free of warnings on 32 bits."""
+    source = store.source(trees.base(), SELFTESTS, *initramfs.HARNESS)
+    return artifact(f"selftest-{arch.name}", digest(name, source.name, toolchain(arch)),
+                    lambda folder: output([
+                        f"{arch.cross}gcc", "-static", "-O2", "-D_GNU_SOURCE=", "-pthread",
+                        f"-I{source / initramfs.SELFTESTS}", source / SELFTESTS / f"{name}.c",
+                        "-o", folder / name])) / name
+
+
 def selftests(tree: str, arch: Arch) -> Guest:
     makefile = store.read(trees.base(), f"{SELFTESTS}/Makefile")
     names = " ".join(re.findall(r"^TEST_GEN_PROGS\W+(.*)", makefile, re.M)).split()
     return Guest(
         "".join(f"/suite/{name} | sed -E 's/^((not )?ok [0-9]+ )/\\1{name}: /'\n"
                 for name in names),
-        {f"/suite/{name}": initramfs.program(
-            f"linux:{SELFTESTS}/{name}.c", trees.base(), arch, tree).read_bytes()
-         for name in names}, _tap)
+        {f"/suite/{name}": _selftest(name, arch).read_bytes() for name in names}, _tap)
 
 
 def _libperf_calls(source: Path) -> list[str]:
