@@ -112,11 +112,10 @@ CASE(socket_goes_and_returns)
 
 CASE(suspend)
 {
-	WATCH(near, 0, EVENT(1));
+	WATCH(near, 0, EVENT(1), .pinned = true);
 	WATCH(member, 0, EVENT(2), .leader = &near.fd);
-	WATCH(pinned, 0, EVENT(3), .pinned = true);
 	WATCH(far, SOCKET1, EVENT(1));
-	struct watch *all[] = { &near, &member, &pinned, &far };
+	struct watch *all[] = { &near, &member, &far };
 	uint64_t suspends = witness_suspends();
 
 	for (int i = 0; i < ARRAY_SIZE(all); i++)
