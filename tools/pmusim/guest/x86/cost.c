@@ -31,12 +31,10 @@ struct cost {
 	uint64_t instructions;
 };
 
-/* The one box being measured, if so: summing up a large machine is slow. */
-static int watched = WITNESS_ALL;
-
+/* Of the whole machine, since starting one box also writes the global control. */
 static uint64_t accesses(void)
 {
-	struct witness_stats stats = witness_stats(watched);
+	struct witness_stats stats = witness_stats(WITNESS_ALL);
 
 	return stats.reads + stats.writes;
 }
@@ -81,9 +79,10 @@ static void enable_events(const int *fds, int count)
 		box_enable(fds[i]);
 }
 
+/* A leader goes last, as in perf. Its members would run without it. */
 static void close_events(const int *fds, int count)
 {
-	for (int i = 0; i < count; i++)
+	for (int i = count - 1; i >= 0; i--)
 		close(fds[i]);
 }
 
@@ -178,7 +177,6 @@ static void measure_box(const char *pmu)
 {
 	struct box box = box_find(pmu, 0);
 
-	watched = box.witness;
 	for (int i = 0; i < REPEATS; i++) {
 		measure_one_event(&box);
 		measure_ungrouped(&box);
