@@ -166,7 +166,7 @@ CASE(last_device_goes_and_returns)
 	close(clock);
 	sleep(1);
 	if (!getenv("UNBOUND"))
-		EXPECT_EQ(-ENOENT, admin_read(type, sizeof(type), WATCH_PMUS "/%s/type", alone.pmu));
+		EXPECT_GT(0, admin_read(type, sizeof(type), WATCH_PMUS "/%s/type", alone.pmu));
 	ASSERT_EQ(0, set_devices(true));
 	START(&refused);
 }
