@@ -48,6 +48,7 @@ class Unit:
     control_offset: int = 0xA0
     counter_offset: int = 0x20
     backed: bool = True  # False: the entry has no hardware behind it
+    actual: "Unit | None" = None  # the hardware, where the entry misdescribes it
 
     def entry(self) -> bytes:
         layout = (self.counters | self.control_offset << 8 | self.width << 16
@@ -130,7 +131,7 @@ def discovered_hardware(tables: tuple[Table, ...], types: Mapping[int, UnitType]
         else:
             hardware.functions.append(
                 Function(table.function, device_id, express=True, table=table.contents()))
-        for unit in table.units:
+        for unit in (entry.actual or entry for entry in table.units):
             if unit.backed and unit.address and unit.access <= max(Space):
                 _add_unit(hardware, table, unit,
                           types.get(unit.type, UnitType(f"type_{unit.type}")))

@@ -9,6 +9,7 @@ is public: addresses, unit counts and the choice of MMIO or PCI are made up.
 from collections import Counter as Tally
 from dataclasses import dataclass, replace
 from itertools import cycle, islice
+from typing import Any
 
 from pmusim.machines.x86_discovery import (
     CONTROL, MMIO_WINDOW, TABLE_SLICE, Table, Unit, UnitType, discovered_hardware)
@@ -121,6 +122,20 @@ class Dmr(UncoreMachine):
         tables = list(self.tables())
         tables[index] = table
         return replace(self, custom_tables=tuple(tables))
+
+    def with_unit(self, index: int, name: str, unit_id: int, **changes: Any) -> "Dmr":
+        """This machine with fields of a unit in one of its tables() changed."""
+        table = self.tables()[index]
+        return self.with_table(index, replace(table, units=tuple(
+            replace(unit, **changes) if (unit.type, unit.id) == (TYPE_ID[name], unit_id) else unit
+            for unit in table.units)))
+
+    def keeping(self, *names: str) -> "Dmr":
+        """This machine with only the units of some types, which loads much faster."""
+        wanted = {TYPE_ID[name] for name in names}
+        return replace(self, custom_tables=tuple(
+            replace(table, units=tuple(unit for unit in table.units if unit.type in wanted))
+            for table in self.tables()))
 
     def hardware(self) -> Hardware:
         hardware = discovered_hardware(self.tables(), TYPES, device_id=0x09A1, msr=0x710)

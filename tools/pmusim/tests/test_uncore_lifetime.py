@@ -43,17 +43,9 @@ def fields(output, tag):
     return {name: int(value) for name, value in re.findall(r"(\w+)=(\d+)", line)}
 
 
-def keeping(machine, names):
-    """`machine` with only the units of some types, which loads much faster."""
-    wanted = {TYPE_ID[name] for name in names}
-    return replace(machine, custom_tables=tuple(
-        replace(table, units=tuple(unit for unit in table.units if unit.type in wanted))
-        for table in machine.tables()))
-
-
 def uneven_dmr():
     """The second socket has a memory channel and a type that the first lacks."""
-    machine = keeping(Dmr(), ("imc", "ula", "itc", "cbo"))
+    machine = Dmr().keeping("imc", "ula", "itc", "cbo")
     hub, compute = machine.tables()[3], machine.tables()[5]
     channel = Unit(TYPE_ID["imc"], 2, hub.unit_address(40), counters=8)
     dda = Unit(TYPE_ID["dda"], 0, compute.unit_address(40))
@@ -81,7 +73,7 @@ class MsrDies(UncoreMachine):
 MACHINES = {
     "snbep": Snbep(),
     "dmr": uneven_dmr(),
-    "dies": keeping(Dmr(dies=2, cores=1), ("imc", "ula", "cbo")),
+    "dies": Dmr(dies=2, cores=1).keeping("imc", "ula", "cbo"),
     "msr_dies": MsrDies(),
 }
 
@@ -142,7 +134,7 @@ def test_reload_leaks_nothing():
 
 
 def smallest_dmr():
-    machine = keeping(Dmr(sockets=1, cores=1), ("ula", "santa"))
+    machine = Dmr(sockets=1, cores=1).keeping("ula", "santa")
     return replace(machine, custom_tables=machine.tables()[::2])
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from pmusim import vm
 from pmusim.machines import x86_snbep
-from pmusim.machines.x86 import Dmr, Snbep
+from pmusim.machines.x86 import Dmr, Snbep, Spr
 from pmusim.machines.x86_discovery import MMIO_WINDOW, TABLE_SLICE, Table, Unit
 from pmusim.machines.x86_dmr import TYPE_ID
 from pmusim.machines.x86_hardware import Space, pci_address, uncore_bus
@@ -23,6 +23,7 @@ class Survey:
     def __init__(self, output):
         self.cpus = dict(re.findall(r"/uncore_(\w+)/cpumask:(.*)", output))
         self.log = re.findall(r"(?:intel_uncore|perf uncore): (.*)", output)
+        self.refused = re.findall(r"^refused (.*)", output, re.MULTILINE)
 
     def lines(self, text):
         return [line for line in self.log if text in line]
@@ -33,14 +34,13 @@ def survey(machine):
 
 
 # What is wrong with a unit, and the reason that has to be logged. A unit with a type of its own
-# has no other to be compared with.
+# has no other to take a layout from.
 BAD_UNITS = {
     "no-counters": ({"type": 210, "counters": 0}, "no counters"),
     "width-0": ({"type": 211, "width": 0}, "bad counter width"),
     "width-200": ({"type": 212, "width": 200}, "bad counter width"),
     "two-access-kinds": ({"access": Space.MSR, "address": 0x2000}, "access kind differs"),
     "unknown-access-kind": ({"access": 3}, "unknown access kind"),
-    "two-layouts": ({"control_offset": 0xC0}, "control offset differs"),
     "address-in-ram": ({"address": 0x100_0000}, "bad address"),
     "address-too-high": ({"address": 1 << 60}, "bad address"),
 }
@@ -50,12 +50,11 @@ MANY_COUNTERS = {10: 200, 12: 201, 255: 202}  # and the type that has so many
 # Which table, what is wrong with it, and the reason.
 BAD_TABLES = {
     "stride 1": (4, {"stride": 1, "slots": 511}, "stride is smaller"),
-    "more units than fit": (5, {"slots": 1000}, "more than fit"),
     "stride 0": (7, {"stride": 0}, "stride is smaller"),
 }
 
 
-def bad_machine():
+def bad_machine(bad_units=BAD_UNITS, bad_tables=BAD_TABLES):
     machine = Dmr(dies=2, cores=1)
     hub = machine.tables()[0]
     addresses = map(hub.unit_address, range(40, 100))
@@ -68,35 +67,41 @@ def bad_machine():
         *(Unit(number, 0, next(addresses), counters=counters, control_offset=0x10,
                counter_offset=0x60) for counters, number in MANY_COUNTERS.items()),
     ]
-    for name, (fault, _) in BAD_UNITS.items():
+    for name, (fault, _) in bad_units.items():
         units.append(replace(Unit(SCA, BAD_IDS[name], next(addresses), backed=False), **fault))
     machine = machine.with_table(0, replace(hub, units=tuple(units)))
-    for index, fault, _ in BAD_TABLES.values():
+    for index, fault, _ in bad_tables.values():
         machine = machine.with_table(index, replace(machine.tables()[index], **fault))
     return machine
 
 
+def bad_pmu(name):
+    fault, _ = BAD_UNITS[name]
+    return f"type_{fault['type']}" if "type" in fault else f"sca_{BAD_IDS[name]}"
+
+
 @pytest.fixture(scope="module")
 def bad_firmware():
-    return survey(bad_machine())
+    opens = "".join(f"; perf stat -C 0 -e uncore_{bad_pmu(name)}/event=1/ true 2>/dev/null"
+                    f" || echo refused {name}" for name in BAD_UNITS)
+    return Survey(vm.boot(bad_machine(), SURVEY + opens).check())
 
 
 @pytest.mark.parametrize("flavor", ["plain", "debug"])
 def test_what_is_left_of_bad_tables_counts(flavor):
-    result = vm.boot(bad_machine(), "lifetime -f bad_firmware", flavor=flavor, icount=0,
+    result = vm.boot(bad_machine({}, {}), "lifetime -f bad_firmware", flavor=flavor, icount=0,
                      programs=["x86/lifetime"], timeout=900)
     result.check()
     assert list(result.tap().values()) == [True, True]
 
 
 @pytest.mark.parametrize("name", BAD_UNITS)
-def test_bad_unit_is_skipped_with_one_line(bad_firmware, name):
+def test_bad_unit_is_refused_with_one_line(bad_firmware, name):
     fault, reason = BAD_UNITS[name]
     number = fault.get("type", SCA)
-    assert not {f"sca_{BAD_IDS[name]}", f"type_{number}"} & bad_firmware.cpus.keys()
+    assert bad_pmu(name) in bad_firmware.cpus and name in bad_firmware.refused
     [line] = bad_firmware.lines(f"unit {BAD_IDS[name]} of type {number} ")
     assert reason in line
-    assert bad_firmware.cpus["sca_1"] == "0"
 
 
 def test_repeated_id_is_reported(bad_firmware):
@@ -116,8 +121,7 @@ def test_bad_tables_are_dropped_with_one_line_each(bad_firmware):
     assert len(lines) == len(BAD_TABLES)
     for line, (_, _, reason) in zip(lines, BAD_TABLES.values()):
         assert reason in line
-    assert bad_firmware.cpus["imc_0"] == bad_firmware.cpus["imc_32768"] == "0"
-    assert bad_firmware.cpus["cbo_0"] == "0-2"
+    assert bad_firmware.cpus["imc_32768"] == "0,2"
 
 
 def test_high_itc_id_adds_no_free_running_box(bad_firmware):
@@ -132,34 +136,30 @@ def test_absent_device_of_a_unit_is_reported(bad_firmware):
     assert "no PCI device" in line
 
 
-def test_known_type_with_another_access_kind_gets_generic_pmus():
-    machine = Dmr(sockets=1, cores=1)
-    hub = machine.tables()[0]
-    [ula] = (unit for unit in hub.units if unit.type == ULA)
-    found = survey(replace(machine, custom_tables=(replace(hub, units=(replace(ula, type=IMC),)),)))
-    assert len(found.lines("wrong access kind for imc")) == 1
-    assert f"type_{IMC}" in found.cpus and "imc" not in found.cpus
-
-
-@pytest.mark.parametrize("machine", [Snbep(), Dmr(dies=2)], ids=lambda machine: machine.name)
+@pytest.mark.parametrize("machine", [Snbep(), Dmr(dies=2), Spr()], ids=lambda machine: machine.name)
 def test_healthy_machine_logs_nothing(machine):
     found = survey(machine)
     assert "imc_0" in found.cpus
     assert found.log == []
 
 
-@pytest.mark.parametrize("machine, reason", [
-    pytest.param(Snbep(cores=1, hypervisor=True), "virtual machine", id="guest"),
-    pytest.param(Snbep(cores=1, absent=x86_snbep.QPI_DEVICES), "hides the QPI", id="qpi"),
-    pytest.param(Dmr(cores=1, custom_tables=()), "no usable discovery table", id="no-table"),
-])
-def test_missing_pmu_has_one_reason(machine, reason):
-    found = Survey(vm.boot(machine, f"insmod /modules/intel-uncore.ko 2>/dev/null; {SURVEY}",
-                           append="pmusim.noload").check())
+def test_hidden_qpi_has_one_reason():
+    found = survey(Snbep(cores=1, absent=x86_snbep.QPI_DEVICES))
     assert "qpi_0" not in found.cpus
-    # Busybox tries a second system call when the first fails to load a module.
-    [line] = set(found.log)
-    assert reason in line
+    [line] = found.log
+    assert "hides the QPI" in line
+
+
+@pytest.mark.parametrize("machine", [
+    pytest.param(Snbep(cores=1, hypervisor=True), id="guest"),
+    pytest.param(Dmr(cores=1, custom_tables=()), id="no-table"),
+])
+def test_loads_that_fail_do_not_fill_the_log(machine):
+    """udev may try once for each CPU."""
+    script = f"for n in 1 2 3; do insmod /modules/intel-uncore.ko 2>/dev/null; done; {SURVEY}"
+    found = Survey(vm.boot(machine, script, append="pmusim.noload").check())
+    assert not found.cpus
+    assert found.log == []
 
 
 def parse_instructions(units):

@@ -14,7 +14,7 @@
  * box->cpu is where the events belong, and box->owner follows it as soon as
  * perf has taken the last event off the box. While no CPU can collect for the
  * box, its events wait on that of another die. A PMU is registered while one
- * of its boxes takes events, or while it has any.
+ * of its boxes has a CPU, or while it has any events.
  */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
@@ -39,6 +39,10 @@ static DEFINE_MUTEX(uncore_box_lock);
 static DEFINE_MUTEX(uncore_retire_lock);
 static struct work_struct uncore_retire_work;
 static struct intel_uncore_pmu *uncore_retiring;
+
+static struct work_struct uncore_rescan_work;
+/* Some device was probed before its die was known. */
+static bool uncore_pci_postponed;
 
 /* No PMU is registered until the boxes of all online dies are there. */
 static bool uncore_loaded;
@@ -132,8 +136,8 @@ static void uncore_box_hand_over(struct intel_uncore_box *box)
 	if (READ_ONCE(box->owner) < 0)
 		uncore_box_set_owner(box);
 
-	/* Tools must fail on a box that has lost its device, not leave it out. */
-	if (box->cpu >= 0 && (box->ready || box->pci_dev))
+	/* Tools must fail on a missing box, not leave it out. */
+	if (box->cpu >= 0 && (box->ready || uncore_box_missing(box)))
 		cpumask_set_cpu(box->cpu, &box->pmu->cpu_mask);
 }
 
@@ -147,9 +151,41 @@ static int uncore_pmu_break(struct intel_uncore_pmu *pmu, int err)
 	return err;
 }
 
-/* Reset the box and let it take events. An MSR box needs a CPU of its die for this. */
+static bool uncore_box_usable(struct intel_uncore_box *box)
+{
+	if (box->pmu->type->single_die)
+		return box->dieid == 0;
+
+	return box->unit ? uncore_unit_usable(box) : !box->pmu->type->boxes;
+}
+
+static int uncore_box_fail(struct intel_uncore_box *box, int err)
+{
+	WRITE_ONCE(box->error, err);
+	uncore_box_hand_over(box);
+
+	return err;
+}
+
+static void uncore_box_init_here(void *info)
+{
+	struct intel_uncore_box *box = info;
+
+	WRITE_ONCE(box->error, uncore_box_init(box));
+}
+
+static int uncore_box_init_on_die(struct intel_uncore_box *box)
+{
+	if (box->pmu->access != UNCORE_ACCESS_MSR)
+		return uncore_box_init(box);
+
+	return smp_call_function_single(box->cpu, uncore_box_init_here, box, true) ?: box->error;
+}
+
+/* Reset the box and let it take events. An MSR box must have a CPU. */
 static int uncore_box_open(struct intel_uncore_box *box)
 {
+	bool failed_before = box->error;
 	int ret;
 
 	/* The box has kept its owner, and is running, if an offline was undone. */
@@ -159,9 +195,17 @@ static int uncore_box_open(struct intel_uncore_box *box)
 		if (uncore_pmu_broken(box->pmu))
 			return -ENODEV;
 
-		ret = uncore_box_init(box);
+		if (!uncore_box_usable(box))
+			return uncore_box_fail(box, -EINVAL);
+
+		ret = uncore_box_init_on_die(box);
+		if (ret && !failed_before)
+			pr_warn("die %d: %s unit %d (type %d) is unusable: setup failed with error %d\n",
+				box->dieid, box->pmu->type->name ?: "unknown", box->pmu->unit_id,
+				box->pmu->type->type_id, ret);
 		if (ret)
-			return uncore_pmu_break(box->pmu, ret);
+			return uncore_box_fail(box, ret);
+		WRITE_ONCE(box->error, 0);
 	}
 
 	WRITE_ONCE(box->ready, true);
@@ -189,11 +233,15 @@ static bool uncore_die_has_box(struct intel_uncore_pmu *pmu, int die)
 {
 	struct intel_uncore_type *type = pmu->type;
 
+	/* Other packages have such a unit too, at an unknown address. */
 	if (type->single_die)
-		return die == 0;
+		return die == 0 || die >= topology_max_dies_per_package();
 
+	/* A table that was dropped is taken to list what the other dies have. */
 	if (type->boxes)
-		return intel_uncore_find_discovery_unit(type->boxes, die, pmu->pmu_idx);
+		return intel_uncore_find_discovery_unit(type->boxes,
+							uncore_table_lost(type, die) ? -1 : die,
+							pmu->pmu_idx);
 
 	/* Without a table, a PCI box is known only when its device is probed. */
 	return pmu->access != UNCORE_ACCESS_PCI;
@@ -311,8 +359,13 @@ static struct intel_uncore_box *uncore_box_create(struct intel_uncore_pmu *pmu, 
 	box->pmu = pmu;
 	box->dieid = die;
 	box->unit = intel_uncore_find_discovery_unit(pmu->type->boxes, die, pmu->pmu_idx);
-	if (box->unit)
+	if (box->unit) {
+		const struct uncore_layout *own = &box->unit->layout;
+
 		pmu->unit_id = box->unit->id;
+		box->num_counters = min_not_zero(box->num_counters, (int)own->num_counters);
+		box->perf_ctr_bits = min_not_zero(box->perf_ctr_bits, (int)own->counter_width);
+	}
 	/* uncore_pmu_to_box() takes no lock. */
 	smp_store_release(&pmu->boxes[die], box);
 
@@ -336,9 +389,15 @@ static int uncore_box_attach(struct intel_uncore_box *box, struct pci_dev *pdev)
 /* Attach a box from a discovery table to its PCI device, if that is there. */
 static void uncore_box_attach_unit(struct intel_uncore_box *box)
 {
-	u64 addr = box->unit->addr;
 	struct pci_dev *pdev;
+	u64 addr;
 
+	if (!uncore_box_usable(box)) {
+		uncore_box_fail(box, -EINVAL);
+		return;
+	}
+
+	addr = box->unit->addr;
 	pdev = pci_get_domain_bus_and_slot(UNCORE_DISCOVERY_PCI_DOMAIN(addr),
 					   UNCORE_DISCOVERY_PCI_BUS(addr),
 					   UNCORE_DISCOVERY_PCI_DEVFN(addr));
@@ -368,6 +427,33 @@ static void uncore_create_boxes(int cpu)
 			uncore_box_attach_unit(box);
 		uncore_box_place(box);
 	}
+}
+
+/* Look for what a new CPU or device has brought within reach, on any die. */
+static void uncore_find_boxes(void)
+{
+	struct intel_uncore_box *box;
+	struct intel_uncore_pmu *pmu;
+	int cpu;
+
+	if (uncore_pci2phy_retry)
+		uncore_pci2phy_retry();
+	uncore_discover_devices();
+
+	for_each_uncore_pmu(pmu) {
+		if (pmu->type->find_units && !pmu->pmu_idx)
+			pmu->type->find_units(pmu->type->type_id);
+
+		/* The address of an MMIO box may be in a PCI device. */
+		for (int die = 0; die < uncore_max_dies(); die++) {
+			box = pmu->boxes[die];
+			if (pmu->access == UNCORE_ACCESS_MMIO && box && box->error && box->cpu >= 0)
+				uncore_box_open(box);
+		}
+	}
+
+	for_each_cpu(cpu, &uncore_collectors)
+		uncore_create_boxes(cpu);
 }
 
 static void uncore_place_boxes(void)
@@ -411,12 +497,17 @@ int uncore_box_get(struct perf_event *event)
 	return 0;
 }
 
-static bool uncore_pmu_takes_events(struct intel_uncore_pmu *pmu)
+/* Missing boxes count, or a sum over the other PMUs of the type would look whole. */
+static bool uncore_pmu_has_boxes(struct intel_uncore_pmu *pmu)
 {
 	lockdep_assert_held(&uncore_box_lock);
 
 	for (int die = 0; die < uncore_max_dies(); die++) {
-		if (uncore_box_event_cpu(pmu->boxes[die]) >= 0)
+		struct intel_uncore_box *box = pmu->boxes[die];
+
+		/* Setup fails with -ENODEV if firmware hides what the whole type needs. */
+		if (box && box->cpu >= 0 &&
+		    (box->ready || box->pci_dev || (box->error && box->error != -ENODEV)))
 			return true;
 	}
 
@@ -427,10 +518,11 @@ static void uncore_offer_pmu(struct intel_uncore_pmu *pmu)
 {
 	int ret;
 
-	if (!uncore_loaded || uncore_pmu_broken(pmu) || !uncore_pmu_takes_events(pmu))
+	if (!uncore_loaded || uncore_pmu_broken(pmu) || !uncore_pmu_has_boxes(pmu))
 		return;
 
-	clear_bit(PMU_UNUSABLE_BIT, &pmu->flags);
+	if (!uncore_pmu_misnamed(pmu))
+		clear_bit(PMU_UNUSABLE_BIT, &pmu->flags);
 	if (uncore_pmu_registered(pmu))
 		return;
 
@@ -450,7 +542,8 @@ static void uncore_offer_pmus(void)
 static void uncore_retire_pmu(struct intel_uncore_pmu *pmu)
 {
 	scoped_guard(mutex, &uncore_box_lock) {
-		if (!uncore_pmu_registered(pmu) || uncore_pmu_takes_events(pmu))
+		if (!uncore_pmu_registered(pmu) ||
+		    (uncore_pmu_has_boxes(pmu) && !uncore_pmu_misnamed(pmu)))
 			return;
 
 		set_bit(PMU_UNUSABLE_BIT, &pmu->flags);
@@ -499,11 +592,35 @@ static void uncore_offer_pmus_from_hotplug(void)
 
 	uncore_offer_pmus();
 
-	if (pmu && uncore_pmu_takes_events(pmu)) {
+	if (pmu && uncore_pmu_has_boxes(pmu)) {
 		mutex_unlock(&uncore_box_lock);
 		wait_var_event_timeout(&uncore_retiring, READ_ONCE(uncore_retiring) != pmu, HZ);
 		mutex_lock(&uncore_box_lock);
 	}
+}
+
+static bool uncore_rename_due(void)
+{
+	struct intel_uncore_pmu *pmu;
+
+	for_each_uncore_pmu(pmu) {
+		if (uncore_pmu_misnamed(pmu) && !atomic_read(&pmu->users))
+			return true;
+	}
+
+	return false;
+}
+
+/* A PMU changes its name by leaving and coming back, so the same holds for that. */
+static void uncore_rename_pmus_from_hotplug(void)
+{
+	queue_work(system_dfl_wq, &uncore_retire_work);
+	if (!uncore_rename_due())
+		return;
+
+	mutex_unlock(&uncore_box_lock);
+	wait_var_event_timeout(&uncore_retiring, !uncore_rename_due(), HZ);
+	mutex_lock(&uncore_box_lock);
 }
 
 static int uncore_cpu_online(unsigned int cpu)
@@ -521,8 +638,17 @@ static int uncore_cpu_online(unsigned int cpu)
 		return 0;
 
 	uncore_place_boxes();
-	uncore_create_boxes(cpu);
+	if (uncore_loaded)
+		uncore_find_boxes();
+	else
+		uncore_create_boxes(cpu);
+	if (uncore_loaded)
+		uncore_rename_pmus_from_hotplug();
 	uncore_offer_pmus_from_hotplug();
+
+	/* The CPU may have shown which die a NUMA node is. */
+	if (uncore_loaded && uncore_pci_postponed)
+		queue_work(system_long_wq, &uncore_rescan_work);
 
 	return 0;
 }
@@ -583,6 +709,30 @@ void uncore_pci_set_extra(int die, int idx, struct pci_dev *pdev)
 	}
 }
 
+/* A device, for a box of @pmu if that is given, is on none of the known buses. */
+int uncore_pci_postpone(struct intel_uncore_pmu *pmu)
+{
+	struct intel_uncore_box *box;
+
+	guard(mutex)(&uncore_box_lock);
+
+	if (!uncore_pci2phy_retry)
+		return -EINVAL;
+
+	WRITE_ONCE(uncore_pci_postponed, true);
+
+	/* It belongs to one of the dies that have no such box. */
+	for (int die = 0; pmu && die < uncore_max_dies(); die++) {
+		box = pmu->boxes[die] ? NULL : uncore_box_create(pmu, die, NUMA_NO_NODE);
+		if (box) {
+			uncore_box_fail(box, -ENODEV);
+			uncore_box_place(box);
+		}
+	}
+
+	return -ENODEV;
+}
+
 static bool uncore_box_device_added(struct intel_uncore_box *box, struct pci_dev *pdev)
 {
 	u64 addr = box->unit ? box->unit->addr : 0;
@@ -629,13 +779,45 @@ void uncore_pci_detach(struct pci_dev *pdev)
 	uncore_pci_announce(pdev, uncore_box_device_gone);
 }
 
+static void uncore_rescan(void)
+{
+	scoped_guard(mutex, &uncore_box_lock)
+		uncore_find_boxes();
+
+	if (uncore_pci_sub_driver)
+		uncore_pci_sub_driver_init();
+
+	uncore_update_registrations();
+}
+
+/* A new device gets its addresses only at the end of the scan that found it. */
+static void uncore_rescan_after_scan(struct work_struct *unused)
+{
+	pci_lock_rescan_remove();
+	uncore_rescan();
+	if (READ_ONCE(uncore_pci_postponed)) {
+		WRITE_ONCE(uncore_pci_postponed, false);
+		if (driver_attach(&uncore_pci_driver->driver))
+			pr_warn("cannot probe the PCI devices again\n");
+	}
+	pci_unlock_rescan_remove();
+}
+
 /* For the devices that the driver uses without being bound to them. */
 static int uncore_pci_notify(struct notifier_block *nb, unsigned long action, void *dev)
 {
-	if (action == BUS_NOTIFY_ADD_DEVICE)
-		uncore_pci_announce(to_pci_dev(dev), uncore_box_device_added);
-	else if (action == BUS_NOTIFY_DEL_DEVICE)
-		uncore_pci_detach(to_pci_dev(dev));
+	struct pci_dev *pdev = to_pci_dev(dev);
+
+	if (action == BUS_NOTIFY_DEL_DEVICE)
+		uncore_pci_detach(pdev);
+	if (action != BUS_NOTIFY_ADD_DEVICE)
+		return NOTIFY_DONE;
+
+	uncore_pci_announce(pdev, uncore_box_device_added);
+	if (pdev->vendor == PCI_VENDOR_ID_INTEL && !pdev->is_virtfn) {
+		uncore_rescan();
+		queue_work(system_long_wq, &uncore_rescan_work);
+	}
 
 	return NOTIFY_DONE;
 }
@@ -739,6 +921,7 @@ int __init uncore_hotplug_init(void)
 	int ret;
 
 	INIT_WORK(&uncore_retire_work, uncore_retire_pmus);
+	INIT_WORK(&uncore_rescan_work, uncore_rescan_after_scan);
 
 	ret = bus_register_notifier(&pci_bus_type, &uncore_pci_notifier);
 	if (ret)
@@ -749,6 +932,7 @@ int __init uncore_hotplug_init(void)
 				uncore_cpu_online, uncore_cpu_offline);
 	if (ret) {
 		bus_unregister_notifier(&pci_bus_type, &uncore_pci_notifier);
+		disable_work_sync(&uncore_rescan_work);
 		return ret;
 	}
 
@@ -764,6 +948,7 @@ int __init uncore_hotplug_init(void)
 void uncore_hotplug_exit(void)
 {
 	unregister_syscore(&uncore_syscore);
+	disable_work_sync(&uncore_rescan_work);
 	disable_work_sync(&uncore_retire_work);
 	bus_unregister_notifier(&pci_bus_type, &uncore_pci_notifier);
 	cpuhp_remove_state(CPUHP_AP_PERF_X86_UNCORE_ONLINE);

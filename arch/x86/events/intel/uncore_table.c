@@ -5,9 +5,9 @@
  * Firmware writes these tables, so no field is taken on trust. Nothing here
  * touches hardware or global state.
  */
-#include <linux/align.h>
 #include <linux/minmax.h>
 #include <linux/rbtree.h>
+#include <linux/sizes.h>
 #include <linux/sort.h>
 
 #include "uncore.h"
@@ -17,29 +17,25 @@
 #define to_unit(n)	rb_entry(n, struct intel_uncore_discovery_unit, id_node)
 
 /**
- * uncore_table_size() - Check the global entry of a table
+ * uncore_table_slots() - Check the global entry of a table
  * @table: Only the global entry has to be in @table->data.
  *
- * Return: The size of the whole table, or -EINVAL after reporting why not.
+ * Return: How many of the unit slots that it claims lie within @table->size, or
+ * -EINVAL after reporting why the table is of no use.
  */
-ssize_t uncore_table_size(const struct uncore_table *table)
+int uncore_table_slots(const struct uncore_table *table)
 {
 	const struct uncore_global_discovery *global = table->data;
+	const size_t entry = sizeof(struct uncore_unit_discovery);
 	const char *why;
 
-	if (table->size < sizeof(*global) || uncore_discovery_invalid_unit((*global))) {
-		why = "blank global entry";
-	} else {
-		size_t stride = global->stride * sizeof(u64);
-		size_t size = (global->max_units + 1) * stride;
-
-		if (stride < sizeof(struct uncore_unit_discovery))
-			why = "stride is smaller than an entry";
-		else if (size > table->size)
-			why = "number of units is more than fit";
-		else
-			return size;
-	}
+	if (table->size < sizeof(*global) || uncore_discovery_invalid_unit((*global)))
+		why = "dropped: blank global entry";
+	else if (global->stride * sizeof(u64) < entry)
+		why = "dropped: stride is smaller than an entry";
+	else
+		return min_t(size_t, global->max_units,
+			     (table->size - entry) / (global->stride * sizeof(u64)));
 
 	table->report(table, NULL, why);
 	return -EINVAL;
@@ -63,65 +59,102 @@ static const struct uncore_unit_discovery *unit_in_slot(const struct uncore_tabl
 	return unit;
 }
 
-static unsigned int usable_counters(const struct uncore_unit_discovery *unit)
+/* The fields of an entry that make sense. The others are 0. */
+static struct uncore_layout layout_of(const struct uncore_unit_discovery *entry)
 {
-	return min_t(unsigned int, unit->num_regs, UNCORE_PMC_IDX_MAX_GENERIC);
+	bool misaligned = entry->access_type == UNCORE_ACCESS_PCI &&
+			  (entry->ctl_offset | entry->ctr_offset) % sizeof(u32);
+	struct uncore_layout layout = {
+		.num_counters = min_t(unsigned int, entry->num_regs, UNCORE_PMC_IDX_MAX_GENERIC),
+		.counter_width = entry->bit_width <= 64 ? entry->bit_width : 0,
+	};
+
+	if (!misaligned && entry->ctl_offset != entry->ctr_offset) {
+		layout.ctl_offset = entry->ctl_offset;
+		layout.ctr_offset = entry->ctr_offset;
+	}
+
+	return layout;
 }
 
-/* Whether every register of the unit lies where it can be accessed. */
-static bool address_valid(const struct uncore_table *table,
-			  const struct uncore_unit_discovery *unit)
+/* A type has the layout of its first unit ID. Later ones only fill in gaps. */
+static void learn_layout(struct intel_uncore_discovery_type *type, const struct uncore_layout *new)
 {
-	unsigned int last = max_t(unsigned int, unit->ctl_offset, unit->ctr_offset);
-	unsigned int where = UNCORE_DISCOVERY_PCI_BOX_CTRL(unit->ctl);
+	bool first = type->num_units == 1;
 
-	if (unit->access_type == UNCORE_ACCESS_MSR)
-		return unit->ctl <= U32_MAX - last - usable_counters(unit);
-
-	if (!IS_ALIGNED(where, sizeof(u32)))
-		return false;
-
-	if (unit->access_type == UNCORE_ACCESS_MMIO)
-		return table->can_map(unit->ctl, UNCORE_GENERIC_MMIO_SIZE);
-
-	return where >= PCI_STD_HEADER_SIZEOF &&
-	       where + last + usable_counters(unit) * sizeof(u64) <= PCI_CFG_SPACE_EXP_SIZE;
+	if (new->num_counters && (first || !type->num_counters))
+		type->num_counters = new->num_counters;
+	if (new->counter_width && (first || !type->counter_width))
+		type->counter_width = new->counter_width;
+	if (new->ctl_offset && (first || !type->ctl_offset)) {
+		type->ctl_offset = new->ctl_offset;
+		type->ctr_offset = new->ctr_offset;
+	}
 }
 
-/* What is wrong with the unit's own description of its registers, if anything. */
-static const char *layout_fault(const struct uncore_unit_discovery *unit)
+static const char *layout_remark(const struct intel_uncore_discovery_type *type,
+				 const struct uncore_unit_discovery *entry,
+				 const struct uncore_layout *layout)
 {
-	unsigned int align = unit->access_type == UNCORE_ACCESS_MSR ? 1 : sizeof(u32);
-
-	if (unit->access_type >= UNCORE_ACCESS_MAX)
-		return "skipped: unknown access kind";
-	if (!unit->num_regs)
-		return "skipped: no counters";
-	if (!unit->bit_width || unit->bit_width > 64)
-		return "skipped: bad counter width";
-	if (!unit->ctl_offset || unit->ctl_offset % align)
-		return "skipped: bad control offset";
-	if (!unit->ctr_offset || unit->ctr_offset % align ||
-	    unit->ctr_offset == unit->ctl_offset)
-		return "skipped: bad counter offset";
+	if (!layout->num_counters)
+		return "claims to have no counters";
+	if (!layout->counter_width)
+		return "has a bad counter width";
+	if (!layout->ctl_offset)
+		return "has bad register offsets";
+	if (entry->num_regs > layout->num_counters)
+		return "has more counters than are used";
+	if (entry->access_type != type->access_type)
+		return "names another access kind than its type and address";
+	if (layout->num_counters != type->num_counters ||
+	    layout->counter_width != type->counter_width ||
+	    layout->ctl_offset != type->ctl_offset || layout->ctr_offset != type->ctr_offset)
+		return "has another layout than its type";
 
 	return NULL;
 }
 
-/* All units of a type are programmed alike. Spare counters do no harm. */
-static const char *layout_conflict(const struct intel_uncore_discovery_type *type,
-				   const struct uncore_unit_discovery *unit)
+/* Whether the unit's registers lie where an access of kind @access gets to. */
+static bool address_valid(const struct uncore_table *table, enum uncore_access_type access,
+			  u64 addr, const struct uncore_layout *layout)
 {
-	if (unit->access_type != type->access_type)
-		return "skipped: access kind differs from its type";
-	if (unit->num_regs < type->num_counters)
-		return "skipped: fewer counters than its type";
-	if (unit->bit_width != type->counter_width)
-		return "skipped: counter width differs from its type";
-	if (unit->ctl_offset != type->ctl_offset)
-		return "skipped: control offset differs from its type";
-	if (unit->ctr_offset != type->ctr_offset)
-		return "skipped: counter offset differs from its type";
+	unsigned int where = UNCORE_DISCOVERY_PCI_BOX_CTRL(addr);
+	unsigned int size = max(layout->ctl_offset, layout->ctr_offset) +
+			    layout->num_counters * sizeof(u64);
+
+	if (access == UNCORE_ACCESS_MSR)
+		return in_range(lower_32_bits(addr), 1U, U32_MAX - SZ_512);
+
+	if (access == UNCORE_ACCESS_MMIO)
+		return table->can_map(addr, UNCORE_GENERIC_MMIO_SIZE);
+
+	return !(where % sizeof(u32)) && where >= PCI_STD_HEADER_SIZEOF &&
+	       where + size <= PCI_CFG_SPACE_EXP_SIZE;
+}
+
+/* Tells a unit that is of another kind than its type from a misprinted kind. */
+static enum uncore_access_type likely_access(const struct uncore_table *table, u64 addr)
+{
+	if (addr < SZ_64K)
+		return UNCORE_ACCESS_MSR;
+
+	return table->can_map(addr, UNCORE_GENERIC_MMIO_SIZE) ? UNCORE_ACCESS_MMIO :
+								UNCORE_ACCESS_PCI;
+}
+
+/* Why the unit's registers must not be touched, if that is so. */
+static const char *unit_fault(const struct uncore_table *table,
+			      const struct intel_uncore_discovery_type *type,
+			      const struct uncore_unit_discovery *entry,
+			      const struct uncore_layout *layout)
+{
+	if (entry->access_type >= UNCORE_ACCESS_MAX)
+		return "is unusable: unknown access kind";
+	if (entry->access_type != type->access_type &&
+	    likely_access(table, entry->ctl) != type->access_type)
+		return "is unusable: access kind differs from its type";
+	if (!address_valid(table, type->access_type, entry->ctl, layout))
+		return "is unusable: bad address";
 
 	return NULL;
 }
@@ -136,44 +169,29 @@ static bool type_less(struct rb_node *a, const struct rb_node *b)
 	return type_cmp(&to_type(a)->type, b) < 0;
 }
 
-static struct intel_uncore_discovery_type *find_type(struct rb_root *types, u16 id)
+struct intel_uncore_discovery_type *uncore_table_find_type(struct rb_root *types, u16 id)
 {
 	return rb_entry_safe(rb_find(&id, types, type_cmp),
 			     struct intel_uncore_discovery_type, node);
 }
 
-/*
- * A new type gets the layout that most of its units have (by Boyer and Moore's
- * majority vote), so that one bad entry does not shut out the good ones.
- */
-static void vote_on_layout(struct rb_root *types, const struct uncore_unit_discovery *unit)
+static struct intel_uncore_discovery_type *get_type(struct rb_root *types,
+						    const struct uncore_unit_discovery *entry)
 {
-	struct intel_uncore_discovery_type *type = find_type(types, unit->box_type);
+	struct intel_uncore_discovery_type *type = uncore_table_find_type(types, entry->box_type);
 
-	if (!type) {
-		type = kzalloc_obj(*type);
-		if (!type)
-			return;
+	if (type)
+		return type;
 
-		type->type = unit->box_type;
-		rb_add(&type->node, types, type_less);
-	}
+	type = kzalloc_obj(*type);
+	if (!type)
+		return NULL;
 
-	if (type->num_units)
-		return;
+	type->type = entry->box_type;
+	type->access_type = entry->access_type;
+	rb_add(&type->node, types, type_less);
 
-	if (!type->votes) {
-		type->access_type = unit->access_type;
-		type->num_counters = usable_counters(unit);
-		type->counter_width = unit->bit_width;
-		type->ctl_offset = unit->ctl_offset;
-		type->ctr_offset = unit->ctr_offset;
-	}
-
-	if (!layout_conflict(type, unit) && usable_counters(unit) == type->num_counters)
-		type->votes++;
-	else
-		type->votes--;
+	return type;
 }
 
 static int unit_id_cmp(const void *key, const struct rb_node *node)
@@ -181,34 +199,58 @@ static int unit_id_cmp(const void *key, const struct rb_node *node)
 	return cmp_int(*(const unsigned int *)key, to_unit(node)->id);
 }
 
+static int unit_key_cmp(const void *key, const struct rb_node *node)
+{
+	const struct intel_uncore_discovery_unit *unit = key;
+
+	return unit_id_cmp(&unit->id, node) ?: cmp_int(unit->die, to_unit(node)->die);
+}
+
 static int unit_cmp(struct rb_node *a, const struct rb_node *b)
 {
-	return unit_id_cmp(&to_unit(a)->id, b) ?: cmp_int(to_unit(a)->die, to_unit(b)->die);
+	return unit_key_cmp(to_unit(a), b);
+}
+
+/* A unit of an unknown kind has no say in its type's kind, or in its PMU's name. */
+static void note_known_kind(struct intel_uncore_discovery_type *type,
+			    const struct uncore_unit_discovery *entry)
+{
+	if (type->access_type >= UNCORE_ACCESS_MAX)
+		type->access_type = entry->access_type;
+
+	if (!type->named)
+		type->lone_id = entry->box_id;
+	else if (type->lone_id != entry->box_id)
+		WRITE_ONCE(type->lone_id, INT_MIN);
+	type->named = true;
 }
 
 /* Returns what has to be reported about the unit, if anything. */
 static const char *add_unit(const struct uncore_table *table, struct rb_root *types,
 			    const struct uncore_unit_discovery *entry)
 {
-	struct intel_uncore_discovery_type *type = find_type(types, entry->box_type);
+	const struct uncore_layout layout = layout_of(entry);
+	struct intel_uncore_discovery_type *type;
 	struct intel_uncore_discovery_unit *unit;
 	struct rb_node *namesake;
 	const char *why;
 
-	if (!type)
-		return "skipped: out of memory";
-
-	why = layout_conflict(type, entry);
-	if (why)
-		return why;
+	/* Some firmware lists units that the part does not have in this way. */
+	if (!entry->ctl_offset || !entry->ctr_offset)
+		return "skipped: no register offsets";
 
 	unit = kzalloc_obj(*unit);
-	if (!unit)
+	type = unit ? get_type(types, entry) : NULL;
+	if (!type) {
+		kfree(unit);
 		return "skipped: out of memory";
+	}
 
+	type->domains |= BIT(table->domain);
 	unit->id = entry->box_id;
 	unit->die = table->die;
 	unit->addr = entry->ctl;
+	unit->layout = layout;
 
 	namesake = rb_find(&unit->id, &type->units_by_id, unit_id_cmp);
 	if (rb_find_add(&unit->id_node, &type->units_by_id, unit_cmp)) {
@@ -220,69 +262,76 @@ static const char *add_unit(const struct uncore_table *table, struct rb_root *ty
 	unit->pmu_idx = namesake ? to_unit(namesake)->pmu_idx : type->num_units++;
 	uncore_add_unit(unit, &type->units);
 
-	return entry->num_regs > type->num_counters ? "has more counters than are used" : NULL;
-}
+	if (entry->access_type < UNCORE_ACCESS_MAX)
+		note_known_kind(type, entry);
 
-static void drop_empty_types(struct rb_root *types)
-{
-	struct rb_node *node, *next;
-
-	for (node = rb_first(types); node; node = next) {
-		next = rb_next(node);
-		if (!to_type(node)->num_units) {
-			rb_erase(node, types);
-			kfree(to_type(node));
-		}
+	why = unit_fault(table, type, entry, &layout);
+	if (why) {
+		/* It stays, so that no sum over its PMU looks whole without it. */
+		unit->unusable = true;
+		return why;
 	}
+
+	learn_layout(type, &layout);
+
+	return layout_remark(type, entry, &layout);
 }
 
 /**
- * uncore_table_parse() - Add the usable units of a table to a tree of types
+ * uncore_table_parse() - Add the units of a table to a tree of types
  * @table: The whole table.
  * @types: A tree of struct intel_uncore_discovery_type, from earlier tables.
  *
- * Each unit that is skipped, or loses counters, is reported once.
+ * Each unit with a fault is reported once.
  *
  * Return: 0, or -EINVAL if the global entry is bad and nothing was added.
  */
 int uncore_table_parse(const struct uncore_table *table, struct rb_root *types)
 {
 	const struct uncore_global_discovery *global = table->data;
-	DECLARE_BITMAP(sound, UNCORE_DISCOVERY_MAX_UNITS) = { };
 	const struct uncore_unit_discovery *unit;
+	int slots = uncore_table_slots(table);
 	const char *why;
-	int slot;
 
-	if (uncore_table_size(table) < 0)
-		return -EINVAL;
+	if (slots < 0)
+		return slots;
 
-	for (slot = 0; slot < global->max_units; slot++) {
+	if (slots < global->max_units)
+		table->report(table, NULL, "claims more units than fit");
+
+	for (int slot = 0; slot < slots; slot++) {
 		unit = unit_in_slot(table, slot);
 		if (!unit)
 			continue;
 
-		why = layout_fault(unit);
-		if (!why && !address_valid(table, unit))
-			why = "skipped: bad address";
-		if (why) {
-			table->report(table, unit, why);
-			continue;
-		}
-
-		__set_bit(slot, sound);
-		vote_on_layout(types, unit);
-	}
-
-	for_each_set_bit(slot, sound, UNCORE_DISCOVERY_MAX_UNITS) {
-		unit = unit_in_slot(table, slot);
 		why = add_unit(table, types, unit);
 		if (why)
 			table->report(table, unit, why);
 	}
 
-	drop_empty_types(types);
-
 	return 0;
+}
+
+/* Whether @table->die already has one of the units in the table. */
+bool uncore_table_repeats(const struct uncore_table *table, struct rb_root *types)
+{
+	struct intel_uncore_discovery_unit key = { .die = table->die };
+	const struct uncore_unit_discovery *entry;
+	struct intel_uncore_discovery_type *type;
+	int slots = uncore_table_slots(table);
+
+	for (int slot = 0; slot < slots; slot++) {
+		entry = unit_in_slot(table, slot);
+		type = entry ? uncore_table_find_type(types, entry->box_type) : NULL;
+		if (!type)
+			continue;
+
+		key.id = entry->box_id;
+		if (rb_find(&key, &type->units_by_id, unit_key_cmp))
+			return true;
+	}
+
+	return false;
 }
 
 void uncore_table_free(struct rb_root *types)

@@ -91,7 +91,7 @@ static void check_device_loss(struct __test_metadata *_metadata, const char *pmu
 	ASSERT_EQ(0, set(device, false));
 	EXPECT_TRUE(watch_rests(&far));
 	EXPECT_TRUE(watch_counts(&near));
-	EXPECT_EQ(-EINVAL, watch_open(&again));
+	EXPECT_EQ(-ENODEV, watch_open(&again));
 
 	/* The waiting event has to follow its box to another CPU. */
 	ASSERT_EQ(0, admin_set_online(SOCKET1, SOCKET1, false));
@@ -177,7 +177,7 @@ CASE(snbep, unbind_last_box)
 	ASSERT_EQ(0, admin_set_bound(SNBEP_IMC0, false));
 	EXPECT_TRUE(watch_rests(&watch));
 	close(watch.fd);
-	EXPECT_TRUE(pmu_becomes(watch.pmu, false));
+	EXPECT_EQ(-ENODEV, watch_open(&again));
 
 	ASSERT_EQ(0, admin_set_bound(SNBEP_IMC0, true));
 	START(&again);

@@ -173,6 +173,10 @@ TEST(named_events_open)
 		for (int c = 0; c < cpus.count; c++, checked++) {
 			int fd = open_event(&attr, cpus.items[c], -1);
 
+			/* Diamond Rapids offers these on its first package only. */
+			if (fd < 0 && errno == ENODEV && c && strstr(pmu, "iio_free_running"))
+				continue;
+
 			EXPECT_NE(0, read_event(fd).running_ns)
 				TH_LOG("%s: %s on CPU %d does not %s", pmu, name, cpus.items[c],
 				       fd < 0 ? "open" : "run");
@@ -390,16 +394,18 @@ TEST(dmr_iio_free_running_counts_once)
 	for (size_t i = 0; i < pmus.gl_pathc; i++) {
 		const char *pmu = pmus.gl_pathv[i];
 		struct perf_event_attr clock;
+		__u64 ticks;
 
 		ASSERT_TRUE(named_event(pmu, "clockticks", &clock));
 		pmu_cpus(pmu, &cpus);
-		EXPECT_EQ(1, cpus.count);
-		for (int c = 0; c < cpus.count; c++) {
-			__u64 ticks = count_briefly(pmu, clock.config, cpus.items[c]);
+		ticks = count_briefly(pmu, clock.config, cpus.items[0]);
+		TH_LOG("%s on CPU %d: %llu ticks in 0.1 s", pmu + strlen(PMU_ROOT),
+		       cpus.items[0], ticks);
+		EXPECT_GT(ticks, SIGNIFICANT);
 
-			TH_LOG("%s on CPU %d: %llu ticks in 0.1 s", pmu + strlen(PMU_ROOT),
-			       cpus.items[c], ticks);
-			EXPECT_GT(ticks, SIGNIFICANT);
+		for (int c = 1; c < cpus.count; c++) {
+			EXPECT_EQ(-1, open_event(&clock, cpus.items[c], -1));
+			EXPECT_EQ(ENODEV, errno);
 		}
 	}
 }

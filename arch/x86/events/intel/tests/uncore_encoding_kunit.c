@@ -270,7 +270,7 @@ static void dmr_io_counters_are_on_one_die(struct kunit *test)
 		m->die = die;
 		KUNIT_ASSERT_EQ(test, uncore_machine_load(m), 0);
 		pmu = uncore_pmu_find(m, "uncore_iio_free_running_0");
-		dies_with_box += pmu && !cpumask_empty(&pmu->cpu_mask);
+		dies_with_box += pmu && uncore_box_event_cpu(pmu->boxes[die]) >= 0;
 		uncore_machine_destroy(m);
 	}
 	KUNIT_EXPECT_EQ(test, dies_with_box, 1);

@@ -118,23 +118,43 @@ static void expect_report(struct kunit *test, const char *why)
 	KUNIT_EXPECT_NOT_NULL_MSG(test, strstr(parser->why, why ?: ""), "%s", parser->why);
 }
 
+static struct intel_uncore_discovery_unit *find_unit(struct kunit *test, u16 type_id,
+						     unsigned int die, u16 id)
+{
+	struct intel_uncore_discovery_unit *unit, *next;
+	struct intel_uncore_discovery_type *type;
+	struct parser *parser = test->priv;
+
+	type = uncore_table_find_type(&parser->types, type_id);
+	if (!type)
+		return NULL;
+
+	rbtree_postorder_for_each_entry_safe(unit, next, &type->units, node) {
+		if (unit->die == die && unit->id == id)
+			return unit;
+	}
+
+	return NULL;
+}
+
 static void expect_channels(struct kunit *test, unsigned int die, unsigned int count)
 {
-	struct intel_uncore_discovery_type *type = only_type(test);
+	struct intel_uncore_discovery_type *type;
 	struct intel_uncore_discovery_unit *unit;
+	struct parser *parser = test->priv;
 
-	KUNIT_EXPECT_EQ(test, type->type, 6);
+	type = uncore_table_find_type(&parser->types, 6);
+	KUNIT_ASSERT_NOT_NULL(test, type);
 	KUNIT_EXPECT_EQ(test, type->access_type, MMIO);
 	KUNIT_EXPECT_EQ(test, type->num_counters, 4);
 	KUNIT_EXPECT_EQ(test, type->counter_width, 48);
 	KUNIT_EXPECT_EQ(test, type->ctl_offset, 0x40);
 	KUNIT_EXPECT_EQ(test, type->ctr_offset, 0x8);
-	KUNIT_ASSERT_EQ(test, type->num_units, count);
 
 	for (int id = 0; id < count; id++) {
-		unit = intel_uncore_find_discovery_unit(&type->units, die, id);
+		unit = find_unit(test, 6, die, id);
 		KUNIT_ASSERT_NOT_NULL(test, unit);
-		KUNIT_EXPECT_EQ(test, unit->id, id);
+		KUNIT_EXPECT_FALSE(test, unit->unusable);
 		KUNIT_EXPECT_EQ(test, unit->addr, channel(id).addr);
 	}
 }
@@ -153,6 +173,7 @@ static void good_tables_share_pmus(struct kunit *test)
 	parse(test, 1, second, ARRAY_SIZE(second));
 	expect_report(test, NULL);
 	expect_channels(test, 1, 3);
+	KUNIT_EXPECT_EQ(test, only_type(test)->num_units, 3);
 	KUNIT_EXPECT_NULL(test, intel_uncore_find_discovery_unit(&only_type(test)->units, 0, 2));
 }
 
@@ -162,13 +183,15 @@ static const struct global_case {
 	unsigned int slots;
 	size_t size;
 	const char *why;
+	bool kept;	/* in spite of that */
 } global_cases[] = {
 	{ "stride 0", 0, 1, SZ_4K, "stride" },
 	{ "stride 1, 511 units", 1, 511, SZ_4K, "stride" },
 	{ "stride 2", 2, 1, SZ_4K, "stride" },
 	{ "stride 3", 3, 1, 48 },
 	{ "as many units as fit", 4, 127, SZ_4K },
-	{ "one unit more than fit", 4, 128, SZ_4K, "number of units" },
+	{ "one unit more than fit", 4, 128, SZ_4K, "more units than fit", true },
+	{ "1023 units", 4, 1023, 56, "more units than fit", true },
 	{ "less than a global entry", 4, 1, 16, "global entry" },
 };
 
@@ -180,58 +203,66 @@ static void global_entry_is_checked(struct kunit *test)
 	u64 *table = kunit_kzalloc(test, SZ_4K, GFP_KERNEL);
 	struct parser *parser = test->priv;
 	struct entry entry = channel(0);
+	bool dropped = c->why && !c->kept;
 
 	KUNIT_ASSERT_NOT_NULL(test, table);
 	write_table(table, c->stride, c->slots, &entry, 1);
 
-	KUNIT_EXPECT_EQ(test, parse_bytes(test, 0, table, c->size), c->why ? -EINVAL : 0);
-	KUNIT_EXPECT_EQ(test, RB_EMPTY_ROOT(&parser->types), !!c->why);
+	KUNIT_EXPECT_EQ(test, parse_bytes(test, 0, table, c->size), dropped ? -EINVAL : 0);
+	KUNIT_EXPECT_EQ(test, RB_EMPTY_ROOT(&parser->types), dropped);
 	expect_report(test, c->why);
 }
+
+enum fate { KEPT, UNUSABLE, SKIPPED };
 
 static const struct unit_case {
 	const char *name;
 	struct entry entry;
+	enum fate fate;
 	const char *why;
 } bad_units[] = {
-	{ "no counters", { 6, 9, MMIO, SZ_4G, 0, 48, 0x40, 0x8 }, "no counters" },
-	{ "width 0", { 6, 9, MMIO, SZ_4G, 4, 0, 0x40, 0x8 }, "bad counter width" },
-	{ "width 65", { 7, 9, MMIO, SZ_4G, 4, 65, 0x40, 0x8 }, "bad counter width" },
-	{ "width 200", { 6, 9, MMIO, SZ_4G, 4, 200, 0x40, 0x8 }, "bad counter width" },
-	{ "access kind 3", { 7, 9, 3, SZ_4G, 4, 48, 0x40, 0x8 }, "unknown access kind" },
-	{ "control offset 0", { 7, 9, MSR, 0x2000, 4, 48, 0, 0x8 }, "bad control offset" },
-	{ "odd control offset", { 7, 9, MMIO, SZ_4G, 4, 48, 0x41, 0x8 }, "bad control offset" },
-	{ "counter offset 0", { 7, 9, MSR, 0x2000, 4, 48, 2, 0 }, "bad counter offset" },
-	{ "counter on its control", { 7, 9, MSR, 0x2000, 4, 48, 2, 2 }, "bad counter offset" },
-	{ "MSR beyond 32 bits", { 7, 9, MSR, U32_MAX - 8, 4, 48, 2, 8 }, "bad address" },
-	{ "MMIO in RAM", { 6, 9, MMIO, SZ_1M, 4, 48, 0x40, 0x8 }, "bad address" },
-	{ "odd MMIO address", { 6, 9, MMIO, SZ_4G + 1, 4, 48, 0x40, 0x8 }, "bad address" },
-	{ "PCI header", { 7, 9, PCI, 0x108004, 4, 48, 0x40, 0x8 }, "bad address" },
-	{ "beyond PCI space", { 7, 9, PCI, 0x108fb0, 4, 48, 0x40, 0x8 }, "bad address" },
-	{ "two access kinds", { 6, 9, MSR, 0x2000, 4, 48, 0x40, 0x8 }, "access kind differs" },
-	{ "fewer counters", { 6, 9, MMIO, SZ_4G, 2, 48, 0x40, 0x8 }, "fewer counters" },
-	{ "two widths", { 6, 9, MMIO, SZ_4G, 4, 44, 0x40, 0x8 }, "width differs" },
-	{ "controls apart", { 6, 9, MMIO, SZ_4G, 4, 48, 0x80, 0x8 }, "control offset differs" },
-	{ "counters apart", { 6, 9, MMIO, SZ_4G, 4, 48, 0x40, 0x10 }, "counter offset differs" },
+	{ "no counters", { 6, 9, MMIO, SZ_4G, 0, 48, 0x40, 0x8 }, KEPT, "no counters" },
+	{ "width 0", { 6, 9, MMIO, SZ_4G, 4, 0, 0x40, 0x8 }, KEPT, "bad counter width" },
+	{ "width 65", { 6, 9, MMIO, SZ_4G, 4, 65, 0x40, 0x8 }, KEPT, "bad counter width" },
+	{ "one offset", { 6, 9, MMIO, SZ_4G, 4, 48, 8, 8 }, KEPT, "bad register offsets" },
+	{ "odd PCI offset", { 7, 9, PCI, 0x108400, 4, 48, 0x41, 0x8 }, KEPT, "bad register" },
+	{ "access kind 3", { 6, 9, 3, SZ_4G, 4, 48, 0x40, 0x8 }, UNUSABLE, "unknown access" },
+	{ "control offset 0", { 7, 9, MSR, 0x2000, 4, 48, 0, 0x8 }, SKIPPED, "no register" },
+	{ "counter offset 0", { 7, 9, MSR, 0x2000, 4, 48, 2, 0 }, SKIPPED, "no register" },
+	{ "last MSR", { 7, 9, MSR, U32_MAX - 8, 4, 48, 2, 8 }, UNUSABLE, "bad address" },
+	{ "MMIO in RAM", { 6, 9, MMIO, SZ_1M, 4, 48, 0x40, 0x8 }, UNUSABLE, "bad address" },
+	{ "PCI header", { 7, 9, PCI, 0x108004, 4, 48, 0x40, 0x8 }, UNUSABLE, "bad address" },
+	{ "beyond PCI space", { 7, 9, PCI, 0x108fb0, 4, 48, 0x40, 0x8 }, UNUSABLE, "bad address" },
+	{ "two access kinds", { 6, 9, MSR, 0x2000, 4, 48, 0x40, 0x8 }, UNUSABLE, "kind differs" },
+	{ "misprinted kind", { 6, 9, MSR, SZ_4G, 4, 48, 0x40, 0x8 }, KEPT, "another access kind" },
+	{ "fewer counters", { 6, 9, MMIO, SZ_4G, 2, 48, 0x40, 0x8 }, KEPT, "another layout" },
+	{ "two widths", { 6, 9, MMIO, SZ_4G, 4, 44, 0x40, 0x8 }, KEPT, "another layout" },
+	{ "controls apart", { 6, 9, MMIO, SZ_4G, 4, 48, 0x80, 0x8 }, KEPT, "another layout" },
+	{ "counters apart", { 6, 9, MMIO, SZ_4G, 4, 48, 0x40, 0x10 }, KEPT, "another layout" },
 };
 
 KUNIT_ARRAY_PARAM_DESC(bad_unit, bad_units, name);
 
-/* Wherever it stands, even first, it must not take the good units with it. */
-static void bad_unit_is_skipped(struct kunit *test)
+static void bad_unit_is_reported(struct kunit *test)
 {
 	const struct unit_case *c = test->param_value;
-	struct parser *parser = test->priv;
+	const struct entry entries[] = { channel(0), c->entry, channel(1) };
+	struct intel_uncore_discovery_unit *unit;
 
-	for (int at = 0; at < 3; at++) {
-		struct entry entries[] = { channel(0), channel(at > 1), channel(1) };
+	parse(test, 0, entries, ARRAY_SIZE(entries));
+	expect_report(test, c->why);
+	expect_channels(test, 0, 2);
 
-		entries[at] = c->entry;
-		uncore_table_free(&parser->types);
-		parse(test, 0, entries, ARRAY_SIZE(entries));
-		expect_report(test, c->why);
-		expect_channels(test, 0, 2);
-	}
+	unit = find_unit(test, c->entry.type, 0, c->entry.id);
+	KUNIT_EXPECT_EQ(test, !unit ? SKIPPED : unit->unusable ? UNUSABLE : KEPT, c->fate);
+}
+
+static void later_units_fill_in_the_layout(struct kunit *test)
+{
+	const struct entry entries[] = { { 6, 9, MMIO, SZ_4G, 0, 200, 8, 8 }, channel(0) };
+
+	parse(test, 0, entries, ARRAY_SIZE(entries));
+	expect_channels(test, 0, 1);
 }
 
 static void repeated_id_is_skipped(struct kunit *test)
@@ -316,11 +347,12 @@ static size_t random_table(struct rnd_state *rnd, u64 *table)
 	return size;
 }
 
-static unsigned int count_listed(const u64 *table)
+static unsigned int count_listed(const u64 *table, size_t size)
 {
 	unsigned int stride = (u8)(table[0] >> 8), slots = table[0] >> 16 & 0x3ff, listed = 0;
+	const u64 *end = table + size / sizeof(u64);
 
-	while (slots--) {
+	while (slots-- && table + stride + 3 <= end) {
 		table += stride;
 		listed += table[0] && table[1] && ~table[0] && ~table[1] && ~table[2] &&
 			  (u16)table[2] != IGNORED_TYPE;
@@ -329,25 +361,29 @@ static unsigned int count_listed(const u64 *table)
 	return listed;
 }
 
-static bool unit_usable(const struct intel_uncore_discovery_type *type,
-			const struct intel_uncore_discovery_unit *unit)
+static bool unit_safe(const struct intel_uncore_discovery_type *type,
+		      const struct intel_uncore_discovery_unit *unit)
 {
-	unsigned int step = type->access_type == MSR ? 1 : 8;
-	unsigned int end = max(type->ctl_offset, type->ctr_offset) + step * type->num_counters;
-	bool aligned = !((unit->addr | type->ctl_offset | type->ctr_offset) & 3);
+	const struct uncore_layout *own = &unit->layout;
+	unsigned int end = max(own->ctl_offset, own->ctr_offset) + 8 * own->num_counters;
 
-	if (!in_range(type->num_counters, 1, 8) || !in_range(type->counter_width, 1, 64) ||
-	    !type->ctl_offset || !type->ctr_offset || type->ctl_offset == type->ctr_offset ||
+	if (max(type->num_counters, own->num_counters) > 8 ||
+	    max(type->counter_width, own->counter_width) > 64 ||
+	    (own->ctl_offset && own->ctl_offset == own->ctr_offset) ||
 	    unit->pmu_idx >= type->num_units)
 		return false;
 
+	if (unit->unusable)
+		return true;
+
 	switch (type->access_type) {
 	case MSR:
-		return unit->addr && unit->addr <= SZ_4G - end;
+		return (u32)unit->addr && (u32)unit->addr <= SZ_4G - end;
 	case MMIO:
-		return aligned && can_map(unit->addr, UNCORE_GENERIC_MMIO_SIZE);
+		return can_map(unit->addr, UNCORE_GENERIC_MMIO_SIZE);
 	case PCI:
-		return aligned && in_range(unit->addr & 0xfff, 0x40, SZ_4K - 0x40 - end + 1);
+		return !(unit->addr & 3) &&
+		       in_range(unit->addr & 0xfff, 0x40, SZ_4K - 0x40 - end + 1);
 	default:
 		return false;
 	}
@@ -359,7 +395,7 @@ static bool unit_found(struct rb_root *root, const struct intel_uncore_discovery
 	       intel_uncore_find_discovery_unit_id(root, -1, unit->pmu_idx) == unit->id;
 }
 
-/* Returns the number of units, all of which are usable and can be looked up. */
+/* Returns the number of units, all of which are safe to use and can be looked up. */
 static unsigned int check_units(struct kunit *test, int seed)
 {
 	struct intel_uncore_discovery_type *type, *next_type;
@@ -372,7 +408,7 @@ static unsigned int check_units(struct kunit *test, int seed)
 
 		KUNIT_ASSERT_FALSE_MSG(test, RB_EMPTY_ROOT(root), "seed %d", seed);
 		rbtree_postorder_for_each_entry_safe(unit, next_unit, root, node) {
-			KUNIT_ASSERT_TRUE_MSG(test, unit_usable(type, unit), "seed %d", seed);
+			KUNIT_ASSERT_TRUE_MSG(test, unit_safe(type, unit), "seed %d", seed);
 			KUNIT_ASSERT_TRUE_MSG(test, unit_found(root, unit), "seed %d", seed);
 			units++;
 		}
@@ -381,7 +417,7 @@ static unsigned int check_units(struct kunit *test, int seed)
 	return units;
 }
 
-static void random_tables_give_usable_units(struct kunit *test)
+static void random_tables_give_safe_units(struct kunit *test)
 {
 	unsigned int units = 0, accepted = 0, skipped = 0, dropped = 0;
 	struct parser *parser = test->priv;
@@ -412,8 +448,8 @@ static void random_tables_give_usable_units(struct kunit *test)
 			KUNIT_ASSERT_TRUE_MSG(test, !added && parser->reports == 1,
 					      "seed %d", seed);
 		else
-			KUNIT_ASSERT_EQ_MSG(test, added + parser->skipped, count_listed(table),
-					    "seed %d", seed);
+			KUNIT_ASSERT_EQ_MSG(test, added + parser->skipped,
+					    count_listed(table, size), "seed %d", seed);
 
 		units += added;
 		accepted += added;
@@ -425,7 +461,7 @@ static void random_tables_give_usable_units(struct kunit *test)
 		   accepted, skipped, dropped);
 	KUNIT_EXPECT_GT(test, accepted, FUZZ_TABLES);
 	KUNIT_EXPECT_GT(test, skipped, FUZZ_TABLES / 4);
-	KUNIT_EXPECT_GT(test, dropped, FUZZ_TABLES / 50);
+	KUNIT_EXPECT_GT(test, dropped, FUZZ_TABLES / 500);
 }
 
 static int parser_init(struct kunit *test)
@@ -455,11 +491,12 @@ static void parser_exit(struct kunit *test)
 static struct kunit_case uncore_table_cases[] = {
 	KUNIT_CASE(good_tables_share_pmus),
 	KUNIT_CASE_PARAM(global_entry_is_checked, global_gen_params),
-	KUNIT_CASE_PARAM(bad_unit_is_skipped, bad_unit_gen_params),
+	KUNIT_CASE_PARAM(bad_unit_is_reported, bad_unit_gen_params),
+	KUNIT_CASE(later_units_fill_in_the_layout),
 	KUNIT_CASE(repeated_id_is_skipped),
 	KUNIT_CASE(extra_counters_are_left_out),
 	KUNIT_CASE(unknown_type_is_kept),
-	KUNIT_CASE_SLOW(random_tables_give_usable_units),
+	KUNIT_CASE_SLOW(random_tables_give_safe_units),
 	{}
 };
 

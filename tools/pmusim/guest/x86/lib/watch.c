@@ -149,6 +149,13 @@ static void try_box(const char *pmu, int cpu)
 		.config = strstr(pmu, "free_running") ? 0x10ff : 0x01,
 	};
 
+	/* Diamond Rapids offers these on its first socket only. */
+	if (cpu && strstr(pmu, "iio_free_running")) {
+		if (watch_open(&watch) != -ENODEV)
+			errx(1, "%s is not refused on CPU %d", pmu, cpu);
+		return;
+	}
+
 	if (watch_open(&watch) || !watch_counts(&watch))
 		errx(1, "%s does not count on CPU %d", pmu, cpu);
 	close(watch.fd);
