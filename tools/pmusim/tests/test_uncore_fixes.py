@@ -15,8 +15,8 @@ WIDE_UNITS = {"mmio": "sca", "pci": "ula"}
 LINK_KINDS = ["upi", "m3upi"]
 
 
-def stat(*events, cpus="-a"):
-    return (f"witness reset; perf stat {cpus} -x ';' -e {','.join(events)} sleep 0.05; "
+def stat(*events):
+    return (f"witness reset; perf stat -a -x ';' -e {','.join(events)} sleep 0.05; "
             "witness records; witness stats")
 
 
@@ -38,11 +38,11 @@ def produced(output, **wanted):
 
 @pytest.fixture(scope="module")
 def dmr():
-    return boot(Dmr(dies=2, cores=1), {
+    return boot(Dmr(sockets=1, dies=2, cores=1), {
         **{access: stat(*(f"uncore_{unit}_0/event=1,umask={control >> 32 << 8 | 1:#x}/"
                           for control in WIDE_CONTROLS))
            for access, unit in WIDE_UNITS.items()},
-        "free-running": stat("uncore_iio_free_running_0/clockticks/", cpus="-C 0,1"),
+        "free-running": stat("uncore_iio_free_running_0/clockticks/"),
     })
 
 
