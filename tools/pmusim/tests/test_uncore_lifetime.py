@@ -53,6 +53,14 @@ def uneven_dmr():
             .with_table(5, replace(compute, units=(*compute.units, dda))))
 
 
+def lopsided_dmr():
+    """The second socket has so many PMUs of its own that registering them takes a while."""
+    machine = Dmr(cores=1).keeping("imc")
+    compute = machine.tables()[5]
+    return machine.with_table(5, replace(compute, units=tuple(
+        Unit(TYPE_ID["dda"], n, compute.unit_address(n)) for n in range(200))))
+
+
 @dataclass(frozen=True)
 class MsrDies(UncoreMachine):
     """A processor that the driver knows only from its tables, with an MSR unit on each die."""
@@ -89,7 +97,7 @@ def scenarios(flavor, fixture, cases):
     "snbep.disabled_event_migrates", "snbep.software_event_outlives_pmu", "snbep.carry",
     "snbep.leader_was_offline", "snbep.taking_turns",
     "dmr.socket_offline", "dmr.device_removal", "dmr.carry", "dmr.late_socket",
-    "dmr.pmu_goes_with_socket", "dmr.pmus_come_with_socket", "dmr.throttled_free_running",
+    "dmr.pmu_goes_with_socket", "dmr.throttled_free_running",
     "dies.first_die_offline", "dies.late_die",
     "msr_dies.read_from_other_die",
 ])
@@ -104,6 +112,23 @@ def test_scenario(request, flavor, case):
         if other["flavor"] == flavor and other["case"].startswith(f"{fixture}.")))
     assert not result.problems, result.console
     assert result.tap()[case], result.output
+
+
+COMING_ONLINE = """
+set -e
+online() { echo $1 > /sys/devices/system/cpu/cpu1/online; }
+present() { set -- /sys/bus/event_source/devices/uncore_dda_*; echo present $#; }
+insmod /modules/intel-uncore.ko
+online 1; present
+# The PMUs are still on their way out.
+online 0; online 1; present
+"""
+
+
+def test_pmus_are_there_when_their_socket_is_online():
+    output = vm.boot(lopsided_dmr(), COMING_ONLINE, icount=2,
+                     append="maxcpus=1 pmusim.noload").check()
+    assert output.splitlines() == ["present 200"] * 2
 
 
 def load_test_module(name, arguments=""):

@@ -301,33 +301,6 @@ CASE(dmr, pmu_goes_with_socket)
 	EXPECT_TRUE(pmu_becomes("uncore_dda", false));
 }
 
-/* From now on, work items run only while the caller sleeps. */
-static void set_real_time(struct __test_metadata *_metadata)
-{
-	cpu_set_t first;
-
-	CPU_ZERO(&first);
-	CPU_SET(0, &first);
-	ASSERT_EQ(0, sched_setaffinity(0, sizeof(first), &first));
-	ASSERT_EQ(0, sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 }));
-	ASSERT_EQ(0, admin_write("1", "/sys/devices/virtual/workqueue/cpumask"));
-}
-
-/* However far the PMUs have got on their way out. */
-CASE(dmr, pmus_come_with_socket)
-{
-	set_real_time(_metadata);
-	for (int pause_us = 0; pause_us < 20 * 1000; pause_us = 2 * pause_us + 50) {
-		ASSERT_EQ(0, admin_set_online(SOCKET1, SOCKET1, false));
-		ASSERT_EQ(0, admin_set_online(LAST_CPU, LAST_CPU, false));
-		usleep(pause_us);
-		ASSERT_EQ(0, admin_set_online(SOCKET1, SOCKET1, true));
-		EXPECT_TRUE(pmu_exists("uncore_dda"));
-		EXPECT_TRUE(pmu_exists("uncore_imc_2"));
-	}
-	ASSERT_EQ(0, admin_write("f", "/sys/devices/virtual/workqueue/cpumask"));
-}
-
 /* Until the kernel has calibrated its clock, timers expire only on a tick. */
 static void wait_for_precise_timers(void)
 {
