@@ -26,8 +26,8 @@ ACCESSES = {
     "close": (0, 0, 0, 0),
     "read": (2, 1, 1, 2),
     "perf": (8, 6, 7, 10),
-    "enable-ungrouped": (26, 22, 23, 37),
-    "rotation": (8, 7, 7, 12),
+    "enable-ungrouped": (26, 22, 26, 40),
+    "rotation": (8, 7, 8, 13),
     "group": (32, 24, 25, 37),
 }
 

@@ -189,10 +189,16 @@ CASE(socket_was_left_frozen)
 {
 	for (int cpu = 0; cpu <= SOCKET1; cpu += SOCKET1) {
 		WATCH(watch, cpu, EVENT(1));
+		WATCH(second, cpu, EVENT(2));
 
 		ASSERT_TRUE(witness_freeze_socket(witness_find(watch.pmu, cpu), true));
 		START(&watch);
 		expect_true_times(_metadata, &watch);
+
+		/* The box is no longer idle. */
+		witness_freeze_socket(watch.box, true);
+		START(&second);
+		EXPECT_TRUE(watch_counts(&watch));
 	}
 }
 
