@@ -847,14 +847,16 @@ static int uncore_suspend(void *data)
 
 static void uncore_box_resume(struct intel_uncore_box *box)
 {
-	struct intel_uncore_pmu *pmu = box->pmu;
+	struct intel_uncore_ops *ops = box->pmu->type->ops;
 
-	/* A mapping is still good. The MSRs of other dies are set up by hotplug. */
-	if (!box->ready || box->io_addr || !pmu->type->ops->init_box ||
-	    (pmu->access != UNCORE_ACCESS_PCI && !uncore_box_owned(box)))
+	/* The MSRs of other dies are set up when their CPUs come back. */
+	if (!box->ready || (box->pmu->access == UNCORE_ACCESS_MSR && !uncore_box_owned(box)))
 		return;
 
-	pmu->type->ops->init_box(box);
+	if (ops->resume_box)
+		ops->resume_box(box);
+	else if (ops->init_box && !box->io_addr)
+		ops->init_box(box);
 }
 
 static void uncore_resume(void *data)
@@ -880,6 +882,18 @@ static const struct syscore_ops uncore_syscore_ops = {
 static struct syscore uncore_syscore = {
 	.ops		= &uncore_syscore_ops,
 };
+
+#ifndef MODULE
+/* After timekeeping has registered, so that timers work in our callbacks. */
+static int __init uncore_syscore_init(void)
+{
+	if (uncore_loaded)
+		register_syscore(&uncore_syscore);
+
+	return 0;
+}
+device_initcall_sync(uncore_syscore_init);
+#endif
 
 void uncore_add_pmu(struct intel_uncore_pmu *pmu)
 {
@@ -936,7 +950,8 @@ int __init uncore_hotplug_init(void)
 		return ret;
 	}
 
-	register_syscore(&uncore_syscore);
+	if (__is_defined(MODULE))
+		register_syscore(&uncore_syscore);
 
 	guard(mutex)(&uncore_box_lock);
 	uncore_loaded = true;

@@ -265,7 +265,7 @@ void uncore_sched_commit(struct intel_uncore_box *box)
 		ops->disable_box(box);
 
 	/* Other software may have left the box, or its whole die, frozen. */
-	if (was_idle)
+	if (start)
 		uncore_global_thaw(box->dieid);
 	if (!freeze && (start | stay) && ops->enable_box)
 		ops->enable_box(box);

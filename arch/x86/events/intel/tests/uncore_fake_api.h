@@ -78,6 +78,7 @@ static inline void uncore_fake_cleanup(void *variable)
 /* The module: loaded and unloaded by the tests, any number of times */
 #undef __section
 #undef device_initcall_sync
+#undef module_init
 #undef module_exit
 #undef module_param
 #undef MODULE_DESCRIPTION
@@ -85,7 +86,8 @@ static inline void uncore_fake_cleanup(void *variable)
 #undef MODULE_LICENSE
 #undef MODULE_PARM_DESC
 #define __section(name)			/* keeps __init code and data */
-#define device_initcall_sync(fn)	int (*const uncore_copy_init)(void) = fn
+#define device_initcall_sync(fn)	static_assert(sizeof(fn()))
+#define module_init(fn)			int (*const uncore_copy_init)(void) = fn
 #define module_exit(fn)			void (*const uncore_copy_exit)(void) = fn
 #define module_param(...)
 #define MODULE_DESCRIPTION(...)
