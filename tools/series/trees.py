@@ -1,8 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
 """The kernels that KERNEL= names: base, series and tree."""
 
+import email
+import email.policy
 import functools
 import re
+from collections.abc import Callable
 from itertools import groupby
 from pathlib import Path
 
@@ -11,10 +14,30 @@ from .export import MARKER
 from .host import (REPO, Error, Step, artifact, cache, digest, locked, path_setting, remove, say,
                    setting)
 
+# Fixes for a line that a stable release brought in, which older releases do without.
+FAULTY_LINES = {
+    "perf/core: Fix a NULL dereference when PMU registration fails":
+        ("kernel/events/core.c", "hrtimer_cancel(&cpc->hrtimer);"),
+}
+
+
+def subject(mail: Path) -> str:
+    message = email.message_from_string(mail.read_text(), policy=email.policy.default)
+    return str(message["Subject"]).partition("] ")[2]
+
 
 def postings(repo: Path = REPO) -> dict[str, list[Path]]:
     mails = sorted(repo.glob("series/*/*.patch"))
     return {name: list(group) for name, group in groupby(mails, lambda mail: mail.parent.name)}
+
+
+def needed(read: Callable[[str], str]) -> dict[str, list[Path]]:
+    """The postings, less the fixes for lines that a kernel lacks. `read` gives its files."""
+    def wanted(mail: Path) -> bool:
+        fault = FAULTY_LINES.get(subject(mail))
+        return not fault or fault[1] in read(fault[0])
+
+    return {name: list(filter(wanted, mails)) for name, mails in postings().items()}
 
 
 def fingerprint(series: dict[str, list[Path]]) -> str:
@@ -96,7 +119,8 @@ def apply(onto: str, series: dict[str, list[Path]]) -> str:
 
 @functools.cache
 def series() -> export.Stack:
-    return export.Stack(store.path(), base(), apply(base(), postings()))
+    return export.Stack(store.path(), base(),
+                        apply(base(), needed(functools.partial(store.read, base()))))
 
 
 def precedes(tree: str, subject: str) -> bool:

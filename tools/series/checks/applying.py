@@ -1,8 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """Where the patches apply: on other 7.3.y releases, posting by posting, and on stable kernels."""
 
-import email
-import email.policy
 import re
 import shutil
 import tempfile
@@ -12,19 +10,10 @@ from pathlib import Path
 
 from .. import sources, store, trees
 from ..host import REPO, Error, Step, artifact, digest, output
+from ..trees import subject
 from .reverts import guards
 
 STABLE = ("6.12", "6.18")
-# Fixes for a line that a stable release brought in, which older releases do without.
-FAULTY_LINES = {
-    "perf/core: Fix a NULL dereference when PMU registration fails":
-        ("kernel/events/core.c", "hrtimer_cancel(&cpc->hrtimer);"),
-}
-
-
-def subject(mail: Path) -> str:
-    message = email.message_from_string(mail.read_text(), policy=email.policy.default)
-    return str(message["Subject"]).partition("] ")[2]
 
 
 def with_dependencies(posting: str) -> dict[str, list[Path]]:
@@ -82,20 +71,12 @@ def base_files() -> Path:
     return store.source(trees.base(), *trees.series().changed("M"))
 
 
-def _needed(files: Path, mail: Path) -> bool:
-    if subject(mail) not in FAULTY_LINES:
-        return True
-    name, line = FAULTY_LINES[subject(mail)]
-    return line in (files / name).read_text()
-
-
 def check_bases() -> Iterator[tuple[bool, str]]:
     line = sources.recorded_base().rpartition(".")[0]
     served = sources.linux_versions(line)
     for version in dict.fromkeys((served[0], served[-1])):
         files = _excerpt(version)
-        reject = first_reject(files, {name: [mail for mail in mails if _needed(files, mail)]
-                                      for name, mails in trees.postings().items()})
+        reject = first_reject(files, trees.needed(lambda name: (files / name).read_text()))
         yield not reject, f"the series on Linux {version} {reject}"
     for posting in trees.postings():
         postings = with_dependencies(posting)

@@ -10,7 +10,7 @@ from series import export, packages, sources, store, trees
 from series.checks import applying, reverts
 from series.host import REPO, attempt
 
-MAILS = {applying.subject(mail): mail for mail in sorted(REPO.glob("series/*/*.patch"))}
+MAILS = {trees.subject(mail): mail for mail in sorted(REPO.glob("series/*/*.patch"))}
 
 
 def test_a_refresh_would_change_nothing():
