@@ -2,7 +2,8 @@
 # Settings such as MACHINE= reach the tools through the environment.
 
 # Debian's own Python, because that is the one for which apt installs modules.
-PYTHON := PYTHONPATH="$$PWD/tools" PYTHONDONTWRITEBYTECODE=1 /usr/bin/python3
+# It replaces the shell, so that it gets the signals that make passes on.
+PYTHON := exec env PYTHONPATH="$$PWD/tools" PYTHONDONTWRITEBYTECODE=1 /usr/bin/python3
 
 # The guest's shell expands the $ in a command, not make.
 override CMD := $(value CMD)

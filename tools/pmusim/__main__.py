@@ -15,7 +15,8 @@ def _boot(interactive: bool) -> int:
         raise Error(f"TIMEOUT={timeout}: give a positive number of seconds")
     result = vm.boot(machine, None if interactive else setting("CMD", machine.command),
                      flavor=setting("FLAVOR", "plain"), programs=setting("PROGRAMS").split(),
-                     append=setting("APPEND"), timeout=int(timeout))
+                     append=setting("APPEND"), timeout=int(timeout),
+                     verbose=setting("VERBOSE", "0") != "0")
     sys.stdout.write(result.output)
     if result.problems:
         say(result.report())

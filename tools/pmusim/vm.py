@@ -1,7 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
 """Boots a machine, runs a script on it and reports what went wrong."""
 
+import os
 import re
+import shlex
 import subprocess
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -9,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from series import arch as arches, kernel as kernels, packages, perf, qemu, sources, trees
-from series.host import Error, cache
+from series.host import Error, cache, say
 
 from . import initramfs
 from .machine import Machine
@@ -70,13 +72,16 @@ def _emulator(machine: Machine, arch: arches.Arch) -> str:
     return str(qemu.build(arch.qemu))
 
 
-def _board(arch: arches.Arch, scratch: Path, interactive: bool) -> tuple[list[str], str]:
+def _board(arch: arches.Arch, scratch: Path, interactive: bool,
+           verbose: bool) -> tuple[list[str], str]:
     """QEMU and kernel arguments that give the console and the script a port each."""
     x86 = arch.name == "x86_64"
     port = "stdio,signal=off" if interactive else f"file,path={scratch}/output"
+    echo = f",logfile=/proc/{os.getpid()}/fd/2,logappend=on" if verbose else ""
     return [
         "-nodefaults", "-nic", "none", "-display", "none", "-no-reboot", *FIRMWARE,
-        "-serial", f"file:{scratch}/console", "-chardev", f"{port},id=output",
+        "-chardev", f"file,path={scratch}/console,id=console{echo}", "-serial", "chardev:console",
+        "-chardev", f"{port},id=output",
         "-device", "virtio-serial-pci,bus=pcie.0,ioeventfd=off,max_ports=1" if x86
         else "virtio-serial-device,max_ports=1",
         "-device", "virtconsole,chardev=output", "-d", "guest_errors", "-D", f"{scratch}/model",
@@ -104,8 +109,12 @@ def _run(command: list[str], scratch: Path, timeout: float | None) -> Result:
 
 def boot(machine: Machine, script: str | None, *, flavor: str = "plain", kernel: str | None = None,
          icount: int | None = None, programs: Sequence[str] = (), modules: Sequence[str] = (),
-         files: Mapping[str, bytes] = {}, append: str = "", timeout: float = 300) -> Result:
-    """Run a shell script in a new guest. Without one, the terminal gets the guest's shell."""
+         files: Mapping[str, bytes] = {}, append: str = "", timeout: float = 300,
+         verbose: bool = False) -> Result:
+    """Run a shell script in a new guest. Without one, the terminal gets the guest's shell.
+
+    `verbose` prints QEMU's command line, and the console as it is written.
+    """
     arch = arches.get(machine.arch)
     kernels.config(arch, flavor)
     tree = trees.get(kernel)
@@ -118,11 +127,14 @@ def boot(machine: Machine, script: str | None, *, flavor: str = "plain", kernel:
         scratch = Path(folder)
         for name in ("output", "console", "model"):
             (scratch / name).touch()
-        board, console = _board(arch, scratch, interactive=script is None)
-        return _run([
+        board, console = _board(arch, scratch, script is None, verbose)
+        command = [
             emulator, *machine.for_kernel(tree).qemu_args(scratch), *board,
             *([] if shift is None else ["-icount", f"shift={shift},sleep=off"]),
             "-kernel", str(kernels.build(tree, arch, flavor) / "image"),
             "-initrd", str(initramfs.pack(tree, content, scratch)),
-            "-append", f"{console} loglevel=5 oops=panic panic=-1 {machine.append} {append}",
-        ], scratch, None if script is None else timeout)
+            "-append", f"{console} loglevel={7 if verbose else 5} oops=panic panic=-1 "
+                       f"{machine.append} {append}"]
+        if verbose:
+            say(shlex.join(command))
+        return _run(command, scratch, None if script is None else timeout)

@@ -6,6 +6,7 @@ import functools
 import hashlib
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -49,7 +50,10 @@ def cache() -> Path:
             path = Path(f"/var/tmp/pmu-series-{os.getuid()}")
     if not _kbuild_accepts(path):
         raise Error(f"CACHE={path}: the kernel cannot be built in a path with a space or a colon")
-    path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    try:
+        path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise Error(f"CACHE={path}: cannot make that folder: {error.strerror}") from error
     if path.stat().st_uid != os.getuid():
         raise Error(f"{path} belongs to another user; name a cache of your own with CACHE=")
     return path
@@ -166,6 +170,10 @@ def artifact(name: str, key: str, build: Callable[[Path], object]) -> Path:
 
 
 def exit_with(command: Callable[[], int | None]) -> None:
+    # Like Ctrl-C, these must end the guest and remove its folder.
+    for number in (signal.SIGHUP, signal.SIGTERM):
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, signal.default_int_handler)
     try:
         sys.exit(command())
     except Error as error:

@@ -110,6 +110,9 @@ def apply(onto: str, series: dict[str, list[Path]]) -> str:
                 done = slot.attempt("am", "--quiet", *patches)
                 if done.returncode:
                     failed = patches[int(slot.git("rev-list", "--count", f"{start}..HEAD"))]
+                    if not slot.attempt("apply", "--check", "--reverse", failed).returncode:
+                        raise Error(f"this kernel already has series/{name}/{failed.name}; "
+                                    "the base must be a tree without the series")
                     raise Error(f"series/{name}/{failed.name} does not apply to Linux "
                                 f"{version(onto)}:\n{done.stderr.partition('hint:')[0].strip()}")
             (folder / "commit").write_text(slot.git("rev-parse", "HEAD"))

@@ -62,6 +62,15 @@ def test_every_fix_names_its_test():
             and not subject.startswith("Documentation")} <= reverts.guards().keys()
 
 
+def test_the_patches_that_put_faults_back_still_apply():
+    patches = sorted(reverts.FIXES.glob("*/*.patch"))
+    assert {patch for patch in patches if patch.parent.name == "undo"} <= set(
+        map(reverts.undo_patch, reverts.guards()))
+    with store.slot("am", trees.series().tip) as slot:
+        assert not [patch.name for patch in patches
+                    if slot.attempt("apply", "--check", patch).returncode]
+
+
 def test_every_file_has_a_mailing_list():
     """One file stands for a folder of tests. "THE REST" is MAINTAINERS' catch-all."""
     series = trees.series()

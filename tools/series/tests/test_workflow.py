@@ -96,6 +96,11 @@ def test_a_tree_that_rejects_a_patch_is_left_alone(project):
     project.make("tree")
 
 
+def test_a_tree_that_has_the_series_is_named_as_such(project):
+    (project.linux / UNCORE).write_text("one\n2\n")
+    assert "already has" in project.make("run", fails=True)
+
+
 def test_an_edit_to_a_plain_file_is_neither_ignored_nor_overwritten(project):
     (project.repo / "drivers/new.c").write_text("mine\n")
     assert "drivers/new.c" in project.make("run", fails=True)
@@ -134,6 +139,6 @@ def test_somebody_elses_folder_is_not_taken_for_the_tree(project):
 @pytest.mark.parametrize("setting, message", [
     ("MACHINE=z80", "snbep"), ("KERNEL=next", "series base tree"), ("FLAVOR=mint", "plain debug"),
     ("TIMEOUT=soon", "seconds"), ("LINUX=/nonexistent", "not a Linux source tree"),
-    ("CACHE=a b", "space")])
+    ("CACHE=a b", "space"), ("CACHE=/dev/null", "cannot make that folder")])
 def test_a_bad_setting_is_named(tmp_path, setting, message):
     assert message in Project(tmp_path).make("run", setting, fails=True)
