@@ -18,6 +18,7 @@
 #include <linux/list.h>
 #include <linux/mutex.h>
 #include <linux/perf/arm_pmu.h>
+#include <linux/rculist.h>
 #include <linux/smp.h>
 #include <linux/sysctl.h>
 
@@ -67,21 +68,39 @@ static bool armpmu_current_owns_pmu(struct arm_pmu *pmu)
 	return !bitmap_empty(hw_events->used_mask, ARMPMU_MAX_HWEVENTS);
 }
 
-static bool armpmu_may_grant(struct arm_pmu *pmu)
+/*
+ * A task without events on this PMU is switched out without a call to it, so
+ * there would be no chance to take access back.
+ */
+static bool armpmu_sees_task_leave(struct arm_pmu *pmu, struct perf_event_context *ctx)
 {
 	struct perf_cpu_pmu_context *cpc = *this_cpu_ptr(pmu->pmu.cpu_pmu_context);
+	struct perf_event *event;
+
+	if (cpc->task_epc)
+		return true;
+
+	/*
+	 * That misses events that are bound to another CPU. ctx->pmu_ctx_list
+	 * needs ctx->lock, which the overflow handler cannot take.
+	 */
+	guard(rcu)();
+	list_for_each_entry_rcu(event, &ctx->event_list, event_entry) {
+		if (event->pmu == &pmu->pmu)
+			return true;
+	}
+
+	return false;
+}
+
+static bool armpmu_may_grant(struct arm_pmu *pmu, struct perf_event_context *ctx)
+{
 	int level = READ_ONCE(sysctl_perf_user_access);
 
 	if (!cpumask_test_cpu(smp_processor_id(), &pmu->supported_cpus))
 		return false;
 
-	/*
-	 * A task without events on this PMU is switched out without a call to
-	 * it, so there would be no chance to take access back. task_epc misses
-	 * events that are bound to another CPU, but if there is only one PMU
-	 * they have to be its own.
-	 */
-	if (!cpc->task_epc && !cpumask_equal(&pmu->supported_cpus, cpu_possible_mask))
+	if (!armpmu_sees_task_leave(pmu, ctx))
 		return false;
 
 	if (pmu->user_access_writes)
@@ -128,7 +147,7 @@ void __armpmu_update_user_access(struct arm_pmu *pmu)
 {
 	struct perf_event_context *ctx = perf_cpu_task_ctx();
 	bool wanted = ctx && ctx->nr_user;
-	bool granted = wanted && armpmu_may_grant(pmu);
+	bool granted = wanted && armpmu_may_grant(pmu, ctx);
 
 	if (granted) {
 		pmu->enable_user_access(pmu);

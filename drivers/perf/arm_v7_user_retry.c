@@ -19,7 +19,6 @@ static bool armv7_may_be_reading(struct perf_event *event)
 {
 	return armpmu_event_has_user_read(event) &&
 	       (event->hw.flags & ARMPMU_EVT_HAD_WRITES) &&
-	       !(event->hw.flags & ARMPMU_EVT_NO_INDEX) &&
 	       refcount_read(&event->mmap_count);
 }
 

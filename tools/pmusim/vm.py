@@ -65,7 +65,8 @@ def _files(arch: arches.Arch, tree: str, flavor: str, programs: Sequence[str],
             **{f"/modules/{file.name}": file for file in objects}}
 
 
-def _emulator(machine: Machine, arch: arches.Arch) -> str:
+def emulator(machine: Machine) -> str:
+    arch = arches.get(machine.arch)
     if machine.system_qemu:
         packages.need("system-qemu")
         return f"qemu-system-{arch.qemu}"
@@ -121,7 +122,7 @@ def boot(machine: Machine, script: str | None, *, flavor: str = "plain", kernel:
     content = {**_files(arch, tree, flavor, programs, modules), **files}
     if script is not None:
         content["/command"] = script.encode()
-    emulator = _emulator(machine, arch)
+    binary = emulator(machine)
     shift = machine.icount if icount is None else icount
     with tempfile.TemporaryDirectory(prefix="guest-", dir=cache()) as folder:
         scratch = Path(folder)
@@ -129,7 +130,7 @@ def boot(machine: Machine, script: str | None, *, flavor: str = "plain", kernel:
             (scratch / name).touch()
         board, console = _board(arch, scratch, script is None, verbose)
         command = [
-            emulator, *machine.for_kernel(tree).qemu_args(scratch), *board,
+            binary, *machine.for_kernel(tree).qemu_args(scratch), *board,
             *([] if shift is None else ["-icount", f"shift={shift},sleep=off"]),
             "-kernel", str(kernels.build(tree, arch, flavor) / "image"),
             "-initrd", str(initramfs.pack(tree, content, scratch)),

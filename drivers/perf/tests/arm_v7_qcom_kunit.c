@@ -731,6 +731,29 @@ static void code_zero_outlives_its_neighbour(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, f->regions[0] & 0x800000ff, 0x80000000);
 }
 
+/* The core takes a group off again if one of its members does not fit. */
+static void rollback_leaves_counter_disabled(struct kunit *test)
+{
+	struct perf_event *stays = start_event(test, 0, 0x8);
+	struct perf_event *leaves = start_event(test, 1, 0x8);
+	struct perf_event *rolled_back = open_event(test, 2, 0x8);
+	struct pmu *pmu = stays->pmu;
+	int idx = leaves->hw.idx, reused_idx;
+
+	scoped_guard(irqsave) {
+		pmu->pmu_disable(pmu);
+		pmu->del(leaves, 0);
+		pmu->add(rolled_back, PERF_EF_START);
+		reused_idx = rolled_back->hw.idx;
+		pmu->del(rolled_back, 0);
+		pmu->pmu_enable(pmu);
+	}
+
+	KUNIT_ASSERT_EQ(test, reused_idx, idx);
+	KUNIT_EXPECT_EQ(test, counting_mask(), BIT(stays->hw.idx));
+	KUNIT_EXPECT_EQ(test, read_sysreg(PMINTENSET) & BIT(idx), 0);
+}
+
 /* The event that a counter is programmed for, worked out from the registers. */
 static u32 programmed_config(struct fixture *f, int idx)
 {
@@ -844,6 +867,7 @@ static struct kunit_case registers_cases[] = {
 	KUNIT_CASE_PARAM(setup_sequence, core_gen_params),
 	KUNIT_CASE_PARAM(region_is_written_at_every_start, core_gen_params),
 	KUNIT_CASE_PARAM(code_zero_outlives_its_neighbour, core_gen_params),
+	KUNIT_CASE_PARAM(rollback_leaves_counter_disabled, core_gen_params),
 	KUNIT_CASE_PARAM(registers_follow_any_schedule, core_gen_params),
 	{}
 };

@@ -2,14 +2,16 @@
 """Counter reads from user space: the kselftests, libperf and the example program."""
 
 import re
+import tempfile
 from dataclasses import replace
 from functools import cache
+from pathlib import Path
 
 import pytest
 
 from pmusim import initramfs, machines, vm
 from pmusim.bench import user_read as bench
-from series import arch, trees
+from series import arch, host, packages, trees
 
 SELFTESTS = "linux:tools/testing/selftests/arm_pmu"
 USER_READ = f"{SELFTESTS}/user_read.c"
@@ -23,8 +25,13 @@ READ_CASES = [
     "agrees_with_read", "after_reset", "mapped_after_read", "multiplexed",
     "other_process_has_no_access", "other_thread_has_no_access", "close_ends_access",
     "sysctl_takes_effect_at_once", "denied_read_raises_sigill", "across_preemption",
-    "across_migration", "across_migration_from_the_events", "across_signal", "across_idle",
-    "across_hotplug", "across_fork_and_exec", "across_cpu_wide_event",
+    "across_migration", "across_migration_from_the_events",
+    "across_migration_to_a_cpu_wide_event", "across_signal", "across_idle", "across_hotplug",
+    "across_fork_and_exec", "across_cpu_wide_event",
+]
+TWO_PMU_CASES = [
+    "other_process_has_no_access", "other_pmu_gives_no_access", "close_ends_access",
+    "across_migration", "across_migration_from_the_events", "across_migration_to_a_cpu_wide_event",
 ]
 # On PMUv3 this one ends in SIGILL, as on mainline.
 SYSCTL_OFF_CASE = "across_sysctl_off"
@@ -32,7 +39,7 @@ WRITE_CASES = [
     "scribbler_spares_other_task", "scribbler_spares_cpu_wide_event", "nothing_is_left_behind",
     "no_access_beside_other_event", "sysctl_1_grants_nothing", "exec_ends_access",
     "trapped_read_is_retried", "pmuv3_read_ends_direct_reads", "self_monitoring_only",
-    "needs_privilege",
+    "needs_privilege", "displaced_group_leaves_nothing_enabled",
 ]
 LIBPERF_CASES = ["direct", "after_reset", "across_overflow", "long_cycles", "multiplexed",
                  "disturbed_from_a_shell"]
@@ -58,6 +65,38 @@ def boot_with_32_bit_task():
                    files={"/usr/bin/user_read": binary.read_bytes()})
 
 
+def split_pmu(dtb):
+    """Give CPUs 0 and 1 one PMU, and CPU 2 another. Nothing raises their interrupts.
+
+    The 32-bit model adds its own node again at boot. That PMU stays unused, because the selftest
+    takes the first two by name.
+    """
+    gic_spi, first_unused_spi, level_high = 0, 200, 4
+    host.output(["fdtput", "--remove", dtb, "/pmu"])
+    for core, cpus in ("a34", [0, 1]), ("a35", [2]):
+        node = ["fdtput", "--auto-path", dtb, f"/pmu-{core}"]
+        phandles = [host.output(["fdtget", dtb, f"/cpus/cpu@{cpu}", "phandle"]).strip()
+                    for cpu in cpus]
+        interrupts = [str(cell) for cpu in cpus
+                      for cell in (gic_spi, first_unused_spi + cpu, level_high)]
+        host.output([*node, "--type=s", "compatible", f"arm,cortex-{core}-pmu"])
+        host.output([*node, "interrupts", *interrupts])
+        host.output([*node, "interrupt-affinity", *phandles])
+
+
+@cache
+def boot_with_two_pmus(name):
+    packages.need("test")
+    machine = replace(machines.get(name), cpus=3)
+    with tempfile.TemporaryDirectory() as folder:
+        dtb = Path(folder) / "virt.dtb"
+        host.output([vm.emulator(machine), *machine.qemu_args(dtb.parent), "-nodefaults",
+                     "-nic", "none", "-display", "none", "-machine", f"dumpdtb={dtb}"])
+        split_pmu(dtb)
+        return vm.boot(replace(machine, args=("-dtb", str(dtb))), user_read(TWO_PMU_CASES),
+                       programs=[USER_READ])
+
+
 def assert_passed(result, case):
     assert not result.problems
     assert re.search(rf"^ok \d+ \w+\.{case}$", result.output, re.M), result.output
@@ -77,6 +116,12 @@ def test_read_is_retried_when_the_sysctl_is_cleared(name):
 @pytest.mark.parametrize("case", READ_CASES)
 def test_read_in_32_bit_task_on_arm64(case):
     assert_passed(boot_with_32_bit_task(), case)
+
+
+@pytest.mark.parametrize("case", TWO_PMU_CASES)
+@pytest.mark.parametrize("name", PMUV3)
+def test_read_with_two_pmus(name, case):
+    assert_passed(boot_with_two_pmus(name), case)
 
 
 @pytest.mark.parametrize("case", SLOW_READ_CASES)

@@ -89,6 +89,18 @@ TEST_F(user_read, other_thread_has_no_access)
 	EXPECT_FALSE(result);
 }
 
+/* That PMU is not told when the task leaves, so the next task would have access. */
+TEST_F(user_read, other_pmu_gives_no_access)
+{
+	__u64 type = pmu.foreign_type;
+
+	if (pmu.foreign_cpu < 0)
+		SKIP(return, "all CPUs have the same PMU");
+	pin(0, pmu.foreign_cpu);
+	open_plain(type << PERF_PMU_TYPE_SHIFT | PERF_COUNT_HW_CPU_CYCLES, -1, pmu.foreign_cpu);
+	EXPECT_EQ(0, get_reg(GET_PMUSERENR));
+}
+
 TEST_F(user_read, close_ends_access)
 {
 	close_counter(&instructions);
@@ -210,9 +222,18 @@ static void bind_to_home_cpu(void)
 
 TEST_F(user_read, across_migration_from_the_events)
 {
-	if (pmu.other_cpu == pmu.home_cpu || (pmu.heterogeneous && !pmu.armv7))
-		SKIP(return, "needs several CPUs, all of one kind");
+	if (pmu.other_cpu == pmu.home_cpu)
+		SKIP(return, "the PMU has one CPU");
 	bind_to_home_cpu();
+	check_disturbed_read(_metadata, NULL, migrate, NULL);
+}
+
+TEST_F(user_read, across_migration_to_a_cpu_wide_event)
+{
+	if (pmu.other_cpu == pmu.home_cpu)
+		SKIP(return, "the PMU has one CPU");
+	bind_to_home_cpu();
+	open_plain(EVENT_INSTRUCTIONS, -1, pmu.other_cpu);
 	check_disturbed_read(_metadata, NULL, migrate, NULL);
 }
 

@@ -66,9 +66,10 @@ static struct {
 	const char *absent;	/* Why nothing can be tested, or NULL. */
 	int type;
 	bool armv7;
-	bool heterogeneous;
 	int home_cpu;
 	int other_cpu;		/* The same as home_cpu if the PMU has only one. */
+	int foreign_cpu;	/* A CPU of another PMU, or -1. */
+	int foreign_type;
 	int saved_sysctl;
 } pmu;
 
@@ -156,7 +157,6 @@ static inline void find_pmu(void)
 	dir = found.gl_pathv[0];
 	*strstr(dir, "/format/") = '\0';
 	pmu.armv7 = strstr(dir, "/armv7");
-	pmu.heterogeneous = found.gl_pathc > 1;
 	pmu.type = get_int(open_file("r", "%s/type", dir));
 	pmu.saved_sysctl = get_int(fopen(SYSCTL, "r"));
 
@@ -167,6 +167,14 @@ static inline void find_pmu(void)
 	else
 		pmu.other_cpu = pmu.home_cpu;
 	fclose(cpus);
+
+	pmu.foreign_cpu = -1;
+	if (found.gl_pathc > 1) {
+		dir = found.gl_pathv[1];
+		*strstr(dir, "/format/") = '\0';
+		pmu.foreign_cpu = get_int(open_file("r", "%s/cpus", dir));
+		pmu.foreign_type = get_int(open_file("r", "%s/type", dir));
+	}
 	globfree(&found);
 }
 

@@ -7,6 +7,8 @@
  * kernel.perf_user_access, and put it back.
  */
 #define _GNU_SOURCE
+#include <sys/ioctl.h>
+
 #include "user_read.h"
 
 #define PARANOID	"/proc/sys/kernel/perf_event_paranoid"
@@ -28,6 +30,7 @@
 #define SET_PMINTENCLR	"mcr p15, 0, %0, c9, c14, 2"
 #define SET_PMOVSSET	"mcr p15, 0, %0, c9, c14, 3"
 #define GET_PMEVCNTR0	"mrc p15, 0, %0, c14, c8, 0"
+#define GET_PMEVCNTR1	"mrc p15, 0, %0, c14, c8, 1"
 
 #define PMCR_ENABLE		0x01
 #define PMCR_WRITABLE		0x3f
@@ -198,6 +201,35 @@ TEST_F(user_read, nothing_is_left_behind)
 	}
 }
 
+/* A group that loses a counter is put on the others again, and then rolled back. */
+TEST_F(user_read, displaced_group_leaves_nothing_enabled)
+{
+	struct perf_event_attr attr = {
+		.size = sizeof(attr),
+		.type = PERF_TYPE_HARDWARE,
+		.config = EVENT_INSTRUCTIONS,
+	};
+	unsigned int nr_counters = PMCR_COUNTERS(get_reg(GET_PMCR));
+	struct counter pinned;
+	int leader;
+
+	close_counter(&instructions);
+	close_counter(&constant);
+	close_counter(&cycles);
+
+	leader = open_plain(attr.config, 0, -1);
+	for (unsigned int i = 1; i < nr_counters; i++)
+		ASSERT_LE(0, syscall(__NR_perf_event_open, &attr, 0, -1, leader, 0));
+
+	attr.config1 = ARM_RDPMC;
+	attr.pinned = 1;
+	attr.disabled = 1;
+	pinned.fd = open_event(attr, 0, -1);
+	map_counter(&pinned);
+	ASSERT_EQ(0, ioctl(pinned.fd, PERF_EVENT_IOC_ENABLE, 0));
+	EXPECT_EQ(1U << (pinned.page->index - 1), get_reg(GET_PMCNTEN));
+}
+
 TEST_F(user_read, no_access_beside_other_event)
 {
 	/* A CPU-wide event, then one that someone might have attached to this task. */
@@ -277,9 +309,11 @@ TEST_F(user_read, trapped_read_is_retried)
 
 TEST_F(user_read, pmuv3_read_ends_direct_reads)
 {
+	/* One pass of a loop may load several indexes before it reads any counter. */
 	EXPECT_RETRY(get_reg(GET_PMEVCNTR0));
+	EXPECT_RETRY(get_reg(GET_PMEVCNTR1));
 	EXPECT_EQ(NO_ACCESS, compare_with_read(&instructions));
-	EXPECT_TRUE(raises_sigill(get_reg(GET_PMEVCNTR0)));
+	EXPECT_EQ(NO_ACCESS, compare_with_read(&constant));
 }
 
 static bool opens_as_ordinary_event(struct perf_event_attr attr, pid_t pid, int cpu)
