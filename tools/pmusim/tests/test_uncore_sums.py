@@ -69,10 +69,11 @@ def misdescribed(machine, index, name, unit_id, **claims):
 
 # Units that really differ from the others of their type, and entries that only say so
 DIFFERENT = {"fewer-counters": {"counters": 2}, "more-counters": {"counters": 8},
-             "narrower": {"width": 44}, "wider": {"width": 52},
-             "other-offsets": {"control_offset": 0xC0, "counter_offset": 0x40}}
+             "wider": {"width": 52}}
 MISPRINTS = {"no-counters": {"counters": 0}, "width-0": {"width": 0}, "width-200": {"width": 200},
-             "one-offset": {"control_offset": 0x20}, "other-kind": {"access": Space.MSR}}
+             "one-offset": {"control_offset": 0x20}, "other-kind": {"access": Space.MSR},
+             "narrower": {"width": 4},
+             "other-offsets": {"control_offset": 0xC0, "counter_offset": 0x40}}
 ODD_IDS = {name: 1 + n for n, name in enumerate([*DIFFERENT, *MISPRINTS])}
 
 
@@ -82,34 +83,39 @@ def odd():
     hub = machine.tables()[HUB_0]
     units = [Unit(TYPE_ID["sca"], number, hub.unit_address(40 + number))
              for number in ODD_IDS.values()]
-    link = Unit(TYPE_ID["ula"], 1, pci_address(uncore_bus(0), 9, 0, 0x400), Space.PCI,
-                **DIFFERENT["other-offsets"])
+    link = Unit(TYPE_ID["ula"], 1, pci_address(uncore_bus(0), 9, 0, 0x400), Space.PCI)
+    twin = Unit(TYPE_ID["otc"], 0, hub.unit_address(39), access=3)
     channel = Unit(TYPE_ID["imc"], 0, pci_address(uncore_bus(0), 10, 0, 0x400), Space.PCI)
-    machine = machine.with_table(HUB_0, replace(hub, units=(*hub.units, *units, link, channel)))
+    machine = machine.with_table(
+        HUB_0, replace(hub, units=(twin, *hub.units, *units, link, channel)))
+    machine = misdescribed(machine, HUB_0, "ula", 1, **MISPRINTS["other-offsets"])
     machine = machine.with_table(SECOND_HUB_0, replace(machine.tables()[SECOND_HUB_0], slots=1023))
     for name, fields in DIFFERENT.items():
         machine = machine.with_unit(HUB_0, "sca", ODD_IDS[name], **fields)
     for name, fields in MISPRINTS.items():
         machine = misdescribed(machine, HUB_0, "sca", ODD_IDS[name], **fields)
     few = f"uncore_sca_{ODD_IDS['fewer-counters']}"
-    narrow = f"uncore_sca_{ODD_IDS['narrower']}"
     return boot(replace(machine, strict=False), {
         **{name: stat(f"uncore_sca_{number}/event=1/") for name, number in ODD_IDS.items()},
         "pci": stat("uncore_ula_1/event=1/"),
         "imc": stat("uncore_imc/event=1/"),
         "overlong": stat("uncore_itc/event=1/"),
         "crowd": stat(",".join(f"{few}/event={n}/" for n in range(1, 5)), "-a --no-scale"),
-        "wrap": f"witness near-wrap {narrow}@0 1000; " + stat(f"{narrow}/event=1/"),
+        "twin": stat("uncore_otc_0/event=1/"),
     })
 
 
-@pytest.mark.parametrize("name", [*ODD_IDS, "wrap"])
+@pytest.mark.parametrize("name", ODD_IDS)
 def test_odd_unit_counts(odd, name):
     assert_whole(odd[name], "sca", 1)
 
 
-def test_pci_unit_counts_at_its_own_offsets(odd):
+def test_pci_unit_counts_at_the_offsets_of_its_type(odd):
     assert_whole(odd["pci"], "ula", 1)
+
+
+def test_entry_of_an_unknown_kind_hides_no_unit_with_its_id(odd):
+    assert_whole(odd["twin"], "otc", 1)
 
 
 def test_events_take_turns_on_a_unit_with_fewer_counters(odd):
@@ -133,6 +139,9 @@ UNUSABLE = {
     "all-sockets": stat("uncore_itc_2/event=1/"),
     "all-sockets-wildcard": stat("uncore_itc/event=1/"),
     "all-sockets-per-socket": stat("uncore_itc/event=1/", "-a --per-socket"),
+    "one-socket-other-cpu": stat("uncore_imc/event=1/", "-C 3"),
+    "repeated": stat("uncore_imc/event=1/", "-a -r 0").replace(
+        "sleep 0.02", "sh -c 'echo >> runs; [ $(wc -l < runs) -lt 3 ] || kill $PPID'"),
     "pci": stat("uncore_ula/event=1/"),
     "unknown-kind": stat("uncore_sca/event=1/"),
     "free-running": stat("uncore_iio_free_running_0/clockticks/"),
@@ -142,6 +151,10 @@ UNUSABLE = {
 USABLE = {
     "sibling": (stat("uncore_imc_1/event=1/"), "imc", 2),
     "good-socket": (stat("uncore_imc/event=1/", "-C 0"), "imc", 4),
+    # As with AMD's memory controllers, which give ENODEV on a socket that is not theirs
+    "pmu-of-another-socket": (
+        f"echo 0 > mask; mount --bind mask {PMUS}/uncore_imc_0/cpumask; "
+        f"{stat('uncore_imc/event=1/', '-C 3')}; umount {PMUS}/uncore_imc_0/cpumask", "imc", 3),
     "not-listed": (stat("uncore_otc/event=1/"), "otc", 3),
     "listed-as-absent": (stat("uncore_cms/event=1/"), "cms", 3),
     "hidden-device": (stat("uncore_ubr/event=1/"), "ubr", 3),
@@ -201,6 +214,15 @@ def test_other_tables_count_beside_a_dropped_one(dropped):
     assert_whole(dropped["good-socket"], "imc", 4)
 
 
+def test_dropped_table_without_numa():
+    machine = Dmr(cores=1).keeping("imc")
+    machine = machine.with_table(HUB_1, replace(machine.tables()[HUB_1], stride=0))
+    output = boot(machine, {"all": stat("uncore_imc/event=1/"),
+                            "other-table": stat("uncore_imc_32768/event=1/")}, "numa=off")
+    assert_no_count(output["all"])
+    assert_whole(output["other-table"], "imc", 2)
+
+
 @dataclass(frozen=True)
 class MsrUnits(UncoreMachine):
     """A processor that the driver knows only from its tables. Socket 1 has lost its unit 1."""
@@ -211,8 +233,8 @@ class MsrUnits(UncoreMachine):
     cores: int = 1
 
     def hardware(self):
-        first, second = (Unit(1, n, 0x2000 + 0x10 * n, Space.MSR, control_offset=2 + n,
-                              counter_offset=8 + n) for n in range(2))
+        first, second = (Unit(1, n, 0x2000 + 0x10 * n, Space.MSR, control_offset=2,
+                              counter_offset=8) for n in range(2))
         units = ((first, second), (first, replace(second, address=NOWHERE, backed=False)))
         tables = tuple(Table(n, MMIO_WINDOW.start + n * TABLE_SLICE, units[n], die=0)
                        for n in range(2))
@@ -319,6 +341,14 @@ def spr():
 @pytest.mark.parametrize("name", LATE_SPR)
 def test_late_spr_device(spr, name):
     assert_whole(spr[name], *LATE_SPR[name][1:])
+
+
+def test_spr_links_wait_for_their_ubox_without_numa():
+    links = stat("uncore_upi/event=1/", "-a --per-socket")
+    output = boot(Spr(), {"without": f"rmmod intel_uncore; {remove(1, 0, 0)}; {LOAD}; {links}",
+                          "with": f"{RESCAN}; {links}"}, "numa=off")
+    assert_no_count(output["without"])
+    assert_whole(output["with"], "upi", 8)
 
 
 @pytest.mark.parametrize("name", ["healthy", "controller"])

@@ -237,11 +237,12 @@ static bool uncore_die_has_box(struct intel_uncore_pmu *pmu, int die)
 	if (type->single_die)
 		return die == 0 || die >= topology_max_dies_per_package();
 
-	/* A table that was dropped is taken to list what the other dies have. */
+	/* A die whose units are not all known is taken to have what the others have. */
+	if (type->units_unplaced || uncore_table_lost(type, die))
+		die = -1;
+
 	if (type->boxes)
-		return intel_uncore_find_discovery_unit(type->boxes,
-							uncore_table_lost(type, die) ? -1 : die,
-							pmu->pmu_idx);
+		return intel_uncore_find_discovery_unit(type->boxes, die, pmu->pmu_idx);
 
 	/* Without a table, a PCI box is known only when its device is probed. */
 	return pmu->access != UNCORE_ACCESS_PCI;
@@ -364,7 +365,6 @@ static struct intel_uncore_box *uncore_box_create(struct intel_uncore_pmu *pmu, 
 
 		pmu->unit_id = box->unit->id;
 		box->num_counters = min_not_zero(box->num_counters, (int)own->num_counters);
-		box->perf_ctr_bits = min_not_zero(box->perf_ctr_bits, (int)own->counter_width);
 	}
 	/* uncore_pmu_to_box() takes no lock. */
 	smp_store_release(&pmu->boxes[die], box);
@@ -429,6 +429,23 @@ static void uncore_create_boxes(int cpu)
 	}
 }
 
+/* Try again a box that could not be set up. */
+static void uncore_box_retry(struct intel_uncore_box *box)
+{
+	struct intel_uncore_pmu *pmu = box->pmu;
+
+	/* The address of an MMIO box may be in a PCI device. */
+	if (pmu->access == UNCORE_ACCESS_MMIO && box->cpu >= 0)
+		uncore_box_open(box);
+
+	if (pmu->type->find_units && !box->unit) {
+		box->unit = intel_uncore_find_discovery_unit(pmu->type->boxes, box->dieid,
+							     pmu->pmu_idx);
+		if (box->unit)
+			uncore_box_attach_unit(box);
+	}
+}
+
 /* Look for what a new CPU or device has brought within reach, on any die. */
 static void uncore_find_boxes(void)
 {
@@ -444,11 +461,10 @@ static void uncore_find_boxes(void)
 		if (pmu->type->find_units && !pmu->pmu_idx)
 			pmu->type->find_units(pmu->type->type_id);
 
-		/* The address of an MMIO box may be in a PCI device. */
 		for (int die = 0; die < uncore_max_dies(); die++) {
 			box = pmu->boxes[die];
-			if (pmu->access == UNCORE_ACCESS_MMIO && box && box->error && box->cpu >= 0)
-				uncore_box_open(box);
+			if (box && box->error)
+				uncore_box_retry(box);
 		}
 	}
 

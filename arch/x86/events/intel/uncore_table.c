@@ -142,13 +142,18 @@ static enum uncore_access_type likely_access(const struct uncore_table *table, u
 								UNCORE_ACCESS_PCI;
 }
 
+static bool kind_known(const struct uncore_unit_discovery *entry)
+{
+	return entry->access_type < UNCORE_ACCESS_MAX;
+}
+
 /* Why the unit's registers must not be touched, if that is so. */
 static const char *unit_fault(const struct uncore_table *table,
 			      const struct intel_uncore_discovery_type *type,
 			      const struct uncore_unit_discovery *entry,
 			      const struct uncore_layout *layout)
 {
-	if (entry->access_type >= UNCORE_ACCESS_MAX)
+	if (!kind_known(entry))
 		return "is unusable: unknown access kind";
 	if (entry->access_type != type->access_type &&
 	    likely_access(table, entry->ctl) != type->access_type)
@@ -262,7 +267,7 @@ static const char *add_unit(const struct uncore_table *table, struct rb_root *ty
 	unit->pmu_idx = namesake ? to_unit(namesake)->pmu_idx : type->num_units++;
 	uncore_add_unit(unit, &type->units);
 
-	if (entry->access_type < UNCORE_ACCESS_MAX)
+	if (kind_known(entry))
 		note_known_kind(type, entry);
 
 	why = unit_fault(table, type, entry, &layout);
@@ -277,6 +282,23 @@ static const char *add_unit(const struct uncore_table *table, struct rb_root *ty
 	return layout_remark(type, entry, &layout);
 }
 
+static void add_units(const struct uncore_table *table, struct rb_root *types, int slots,
+		      bool known_kind)
+{
+	const struct uncore_unit_discovery *unit;
+	const char *why;
+
+	for (int slot = 0; slot < slots; slot++) {
+		unit = unit_in_slot(table, slot);
+		if (!unit || kind_known(unit) != known_kind)
+			continue;
+
+		why = add_unit(table, types, unit);
+		if (why)
+			table->report(table, unit, why);
+	}
+}
+
 /**
  * uncore_table_parse() - Add the units of a table to a tree of types
  * @table: The whole table.
@@ -289,9 +311,7 @@ static const char *add_unit(const struct uncore_table *table, struct rb_root *ty
 int uncore_table_parse(const struct uncore_table *table, struct rb_root *types)
 {
 	const struct uncore_global_discovery *global = table->data;
-	const struct uncore_unit_discovery *unit;
 	int slots = uncore_table_slots(table);
-	const char *why;
 
 	if (slots < 0)
 		return slots;
@@ -299,15 +319,9 @@ int uncore_table_parse(const struct uncore_table *table, struct rb_root *types)
 	if (slots < global->max_units)
 		table->report(table, NULL, "claims more units than fit");
 
-	for (int slot = 0; slot < slots; slot++) {
-		unit = unit_in_slot(table, slot);
-		if (!unit)
-			continue;
-
-		why = add_unit(table, types, unit);
-		if (why)
-			table->report(table, unit, why);
-	}
+	/* Units of an unknown kind come last, so as not to take another's ID or index. */
+	add_units(table, types, slots, true);
+	add_units(table, types, slots, false);
 
 	return 0;
 }
