@@ -15,9 +15,10 @@ def pytest_runtest_makereport():
 def pytest_unconfigure(config):
     if not hasattr(config, "workerinput"):
         stats = config.pluginmanager.get_plugin("terminalreporter").stats
-        left_out = {text for kind in ("passed", "failed") for report in stats.get(kind, [])
-                    for name, text in getattr(report, "user_properties", ()) if name == "left out"}
-        for text in sorted(left_out):
-            print(f"left out: {text}")
+        remarks = {(name, text) for kind in ("passed", "failed") for report in stats.get(kind, [])
+                   for name, text in getattr(report, "user_properties", ())
+                   if name in ("differential", "left out")}
+        for name, text in sorted(remarks):
+            print(f"{name}: {text}")
         count = {kind: len(stats.get(kind, [])) for kind in ("passed", "failed", "error")}
         print(f"{count['passed']} passed, {count['failed'] + count['error']} failed")

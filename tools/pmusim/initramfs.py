@@ -14,9 +14,10 @@ CFLAGS = ("-static", "-O2", "-Wall", "-Werror", "-D_GNU_SOURCE=", "-pthread")
 SELFTESTS = "tools/testing/selftests"
 SAMPLES = "samples/perf"  # The ARM selftests use the example's read loop.
 HARNESS = (f"{SELFTESTS}/kselftest.h", f"{SELFTESTS}/kselftest_harness.h")
+LIBRARIES = {"x86_64": "x86/lib", "arm": "arm/lib", "arm64": "arm/lib"}
 
 
-def _sources(name: str, tree: str) -> tuple[list[Path], list[Path]]:
+def _sources(name: str, tree: str, arch: Arch) -> tuple[list[Path], list[Path]]:
     """A program's C files, and the folders that hold its headers."""
     if name.startswith("linux:"):
         file = PurePosixPath(name.removeprefix("linux:"))
@@ -27,18 +28,26 @@ def _sources(name: str, tree: str) -> tuple[list[Path], list[Path]]:
         beside = str(file.parent)
         copy = store.source(tree, beside, *HARNESS, *shared)
         return [copy / file], [copy / folder for folder in (beside, SELFTESTS, *shared)]
-    main = GUEST / f"{name}.c"
-    if not main.exists():
-        raise Error(f"there is no guest program {main}")
-    folders = sorted({main.parent / "lib", GUEST / "common/lib"})
+    main, library = GUEST / f"{name}.c", (GUEST / name).parent / "lib"
+    parts = []
+    if (GUEST / name).is_dir():
+        main, library = GUEST / name / f"{name}.c", GUEST / LIBRARIES[arch.name]
+        parts = [GUEST / name / f"{arch.name}.c"]
+    for source in (main, *parts):
+        if not source.exists():
+            raise Error(f"there is no guest program {source}")
+    folders = sorted({library, GUEST / "common/lib"})
     libraries = [file for folder in folders for file in sorted(folder.glob("*.c"))]
-    return [main, *libraries], [*folders, main.parent, REPO / SAMPLES,
-                                store.source(tree, *HARNESS) / SELFTESTS]
+    return [main, *parts, *libraries], [*folders, main.parent, REPO / SAMPLES,
+                                        store.source(tree, *HARNESS) / SELFTESTS]
 
 
 def program(name: str, tree: str, arch: Arch, tools: str) -> Path:
-    """`name` is a file of guest/ less its ".c", or "linux:" and a C file of `tree`."""
-    files, folders = _sources(name, tree)
+    """`name` is a file of guest/ less its ".c", or "linux:" and a C file of `tree`.
+
+    It may also be a folder of guest/, with a C file of that name and one for each architecture.
+    """
+    files, folders = _sources(name, tree, arch)
     libperf, binary = perf.build_library(tools, arch), files[0].stem
 
     def compile_into(folder: Path) -> None:

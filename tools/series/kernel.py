@@ -11,7 +11,8 @@ from .host import (JOBS, REPO, Command, Error, Step, artifact, digest, files_in,
                    write_if_changed)
 
 CONFIGS = REPO / "tools/pmusim/configs"
-FLAVORS: dict[str, list[str]] = {"plain": [], "debug": ["debug"]}
+FLAVORS: dict[str, list[str]] = {"plain": [], "debug": ["debug"], "builtin": ["builtin"],
+                                 "debug-builtin": ["debug", "builtin"]}
 # Changes elsewhere (documentation, perf, selftests) cannot change a kernel.
 NOT_BUILT = ("Documentation", "MAINTAINERS", "tools")
 
@@ -46,6 +47,11 @@ def key(tree: str, arch: Arch, flavor: str) -> str:
     return digest(folders, store.ids(tree, "tools/objtool"), config(arch, flavor), toolchain(arch))
 
 
+def _slot_name(arch: Arch, flavor: str) -> str:
+    """Building the driver in takes little more than a new link of its modular sibling."""
+    return f"linux-{arch.name}-{'debug' if 'debug' in FLAVORS[flavor] else 'plain'}"
+
+
 def _compile(step: Step, slot: store.Slot, arch: Arch, flavor: str) -> None:
     configure(step, slot, arch, config(arch, flavor))
     step.run(make(slot, arch, arch.image, "modules"))
@@ -56,7 +62,7 @@ def build(tree: str, arch: Arch, flavor: str = "plain") -> Path:
     name = f"linux-{arch.name}-{flavor}"
 
     def compile_into(folder: Path) -> None:
-        with store.slot(name, tree) as slot:
+        with store.slot(_slot_name(arch, flavor), tree) as slot:
             _compile(Step(name, f"Building the {flavor} {arch.name} kernel"), slot, arch, flavor)
             shutil.copy(slot.out / "arch" / arch.folder / "boot" / arch.image, folder / "image")
             shutil.copy(slot.out / ".config", folder / "config")
@@ -69,11 +75,10 @@ def build(tree: str, arch: Arch, flavor: str = "plain") -> Path:
 def build_module(tree: str, arch: Arch, source: Path, flavor: str = "plain",
                  arguments: Sequence[str] = ()) -> Path:
     """An external module from one C file, or from a folder whose Kbuild makes one module."""
-    name = f"linux-{arch.name}-{flavor}"
     files = files_in(source) if source.is_dir() else [source]
 
     def compile_into(folder: Path) -> None:
-        with store.slot(name, tree) as slot:
+        with store.slot(_slot_name(arch, flavor), tree) as slot:
             step = Step("module", f"Building the {source.stem} module for {arch.name}")
             _compile(step, slot, arch, flavor)
             work = slot.out.with_name("module")

@@ -2,9 +2,10 @@
 """`make check-builds` and its siblings."""
 
 from collections.abc import Callable, Iterable
+from itertools import chain
 
 from ..host import main
-from . import applying, builds, reverts
+from . import applying, builds, regressions, reverts
 
 
 def _report(check: Callable[[], Iterable[tuple[bool, str]]]) -> int:
@@ -17,4 +18,5 @@ def _report(check: Callable[[], Iterable[tuple[bool, str]]]) -> int:
 
 
 main({"builds": lambda: _report(builds.check), "bases": lambda: _report(applying.check_bases),
-      "stable": lambda: _report(applying.check_stable), "reverts": lambda: _report(reverts.check)})
+      "stable": lambda: _report(applying.check_stable),
+      "reverts": lambda: _report(lambda: chain(reverts.check(), regressions.check()))})
