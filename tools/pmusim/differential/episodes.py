@@ -161,6 +161,10 @@ class Writer:
     def hotplug(self) -> None:
         self.toggle(self.random.randrange(1, self.cpus))
 
+    def begin(self) -> None:
+        """Moves that need a PMU with no events."""
+        raise NotImplementedError
+
     def bring_back(self) -> None:
         for cpu in sorted(set(range(self.cpus)) - self.online):
             self.toggle(cpu)
@@ -171,6 +175,7 @@ class Writer:
 
     def write(self) -> None:
         self.set_interval(self.add, self.interval)
+        self.begin()
         moves = self.moves()
         for move in self.random.choices(list(moves), list(moves.values()), k=MOVES):
             move()
@@ -286,12 +291,14 @@ class UncoreWriter(Writer):
             self.set_present(device, name, socket, device not in self.missing)
 
     def tamper(self) -> None:
-        place = self.place()
+        self.tamper_with(self.place(), self.random.choice((
+            "freeze-box", "freeze-box", "freeze-socket", "clear-controls", "clear-controls",
+            "leave-counting")))
+
+    def tamper_with(self, place: Arguments, verb: str) -> None:
         if self.pmus[str(place["pmu"])].free_running:
             return
         self.tampered.append(place)
-        verb = self.random.choice(("freeze-box", "freeze-box", "freeze-socket", "clear-controls",
-                                   "clear-controls", "leave-counting"))
         if verb.startswith("freeze"):
             self.add(verb, **place, frozen=1)
         elif verb == "clear-controls":
@@ -303,6 +310,14 @@ class UncoreWriter(Writer):
         if self.chance(0.7):
             self.open(place, {}, software=0)
             self.watch()
+
+    def begin(self) -> None:
+        """On a busy box, each rotation repairs what another tool did: so begin on a quiet one."""
+        if self.tamper in self.trouble and self.chance(0.7):
+            place = self.place()
+            if self.chance(0.6):
+                self.open(place, {}, software=0)
+            self.tamper_with(place, self.random.choice(("freeze-box", "clear-controls")))
 
     def bring_back(self) -> None:
         super().bring_back()
@@ -369,10 +384,9 @@ class CoreWriter(Writer):
                       self.open_group: 2, self.open_wide_group: 0, self.watch: 4}
         return moves
 
-    def write(self) -> None:
+    def begin(self) -> None:
         if not self.reader and self.chance(0.3):  # Later there is seldom room for enough members.
             self.open_members({}, 10, disabled=0.9)
-        super().write()
 
     def idle(self) -> None:
         """Long enough for the CPU to power down, which is this machine's suspend."""
