@@ -21,30 +21,38 @@ RUNS = [("snbep", "plain", 20), ("snbep", "builtin", 8), ("dmr", "plain", 5), ("
 DEBUG = {"plain": "debug", "builtin": "debug-builtin"}
 
 
+def random_episodes(target):
+    """SEED is the first one's."""
+    return (episodes.generate(target, seed) for seed in itertools.count(int(setting("SEED", "1"))))
+
+
 @functools.cache
 def verdict_of(name, flavor, batch):
-    """SOAK is the number of seconds for all runs together; SEED is the first episode's."""
-    seconds = int(setting("SOAK", "0")) / len(RUNS)
-    flavor = DEBUG[flavor] if seconds else flavor
     target, verdict = for_flavor(TARGETS[name], flavor), run.Verdict()
-    seeds = itertools.count(int(setting("SEED", "1")))
     examples = [episodes.spelled_out(target, change.sentence, change.example)
                 for change in CHANGES if change.machine == name]
+    run.run(target, [*itertools.islice(random_episodes(target), batch), *examples], flavor, verdict)
+    return flavor, verdict
 
-    def generate(number):
-        return [episodes.generate(target, seed) for seed in itertools.islice(seeds, number)]
+
+def soak(name, flavor, batch):
+    """SOAK is the number of seconds for all runs together."""
+    flavor = DEBUG[flavor]
+    target, verdict = for_flavor(TARGETS[name], flavor), run.Verdict()
+    source = random_episodes(target)
 
     # The first boot may have to build kernels, which is not soaking.
-    run.run(target, generate(1 if seconds else batch) + examples, flavor, verdict)
-    end = time.monotonic() + seconds
+    run.run(target, [next(source)], flavor, verdict)
+    end = time.monotonic() + int(setting("SOAK")) / len(RUNS)
     while time.monotonic() < end and not verdict.faults:
-        run.run(target, generate(batch), flavor, verdict)
+        # A debug kernel is slow, and a boot that begins in time runs to its end.
+        run.run(target, list(itertools.islice(source, max(batch // 5, 2))), flavor, verdict)
     return flavor, verdict
 
 
 @pytest.mark.parametrize("name, flavor, batch", RUNS, ids=[f"{row[0]}-{row[1]}" for row in RUNS])
 def test_random_episodes(name, flavor, batch, record_property):
-    flavor, verdict = verdict_of(name, flavor, batch)
+    flavor, verdict = (soak if setting("SOAK") else verdict_of)(name, flavor, batch)
     record_property("differential", f"{name}, {flavor}: {verdict}")
     if verdict.faults:
         pytest.fail("\n".join([*(fault.partition("\n")[0] for fault in verdict.faults),

@@ -238,6 +238,9 @@ static void expect_fallback(struct __test_metadata *_metadata, uint64_t config,
 	spin(WORK);
 	EXPECT_EQ(page->index, 0);
 	EXPECT_GE(read_counter(fd), WORK);
+
+	/* Such reads are skipped only while the event is mapped. */
+	ASSERT_EQ(munmap(page, getpagesize()), 0);
 	EXPECT_TRUE(traps(read_register));
 }
 
