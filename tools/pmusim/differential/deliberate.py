@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from .compare import DIRECT, OFF, ON, STUCK, WAITING, Difference
+from .compare import DIRECT, OFF, ON, RUNNING, SHARING, STUCK, WAITING, Difference
 from .script import Step
 from .state import SOFTWARE, Past, State
 from .targets import CYCLES, NO_SUCH_REGION, RDPMC, Core, Uncore
@@ -45,7 +45,9 @@ def _recovers(state: State, found: Difference) -> bool:
 def _keeps_state(state: State, found: Difference) -> bool:
     return (_had(found, Past.REGROUPED) and found.event is not None
             and (found.series != OFF) == found.event.enabled
-            and (found.mainline in (OFF, WAITING) or found.series == OFF))
+            and (found.mainline in (OFF, WAITING) or found.series == OFF
+                 # Mainline starts an orphan at the next reschedule, which may come half way.
+                 or (found.mainline, found.series) == (SHARING, RUNNING)))
 
 
 def _sibling_starts(state: State, found: Difference) -> bool:

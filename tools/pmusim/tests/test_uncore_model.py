@@ -12,6 +12,7 @@ from pmusim import steps, vm, witness
 from pmusim.machines.x86 import Dmr, Snbep, Spr
 from pmusim.machines.x86_discovery import Unit
 from pmusim.machines.x86_dmr import TYPE_ID
+from pmusim.machines.x86_hardware import Habit
 
 SOURCE = Path(__file__).parents[1] / "guest/x86/model-test.c"
 CASES = re.findall(r"^TEST_F\(model, (\w+)\)", SOURCE.read_text(), re.MULTILINE)
@@ -19,8 +20,9 @@ CASES = re.findall(r"^TEST_F\(model, (\w+)\)", SOURCE.read_text(), re.MULTILINE)
 
 @pytest.fixture(scope="module")
 def poked():
-    return vm.boot(Snbep(cores=1), "model-test", programs=["x86/model-test"],
-                   append="pmusim.noload")
+    # One case reads the write-only box control back.
+    return vm.boot(Snbep(cores=1, habits=frozenset(Habit)), "model-test",
+                   programs=["x86/model-test"], append="pmusim.noload")
 
 
 @pytest.mark.parametrize("case", CASES)
