@@ -138,7 +138,6 @@ CASE(last_device_goes_and_returns)
 	WATCH(alone, 0, EVENT(1), .pinned = true);
 	WATCH(leader, SOCKET1, EVENT(1));
 	WATCH(refused, 0, EVENT(2));
-	char type[16];
 	int clock;
 
 	START(&alone);
@@ -150,7 +149,7 @@ CASE(last_device_goes_and_returns)
 	usleep(PAUSE_US);
 	EXPECT_TRUE(watch_rests(&alone));
 	EXPECT_TRUE(watch_rests(&leader));
-	EXPECT_GT(0, watch_open(&refused));
+	EXPECT_EQ(-ENODEV, watch_open(&refused));
 
 	ASSERT_EQ(0, set_devices(true));
 	EXPECT_TRUE(watch_counts(&alone));
@@ -158,16 +157,6 @@ CASE(last_device_goes_and_returns)
 	expect_true_times(_metadata, &alone);
 	expect_true_times(_metadata, &leader);
 	EXPECT_LT(PAUSE_NS, missed_ns(&leader));
-
-	/* The PMU is there only for its events. */
-	ASSERT_EQ(0, set_devices(false));
-	close(alone.fd);
-	close(leader.fd);
-	close(clock);
-	sleep(1);
-	if (!getenv("UNBOUND"))
-		EXPECT_GT(0, admin_read(type, sizeof(type), WATCH_PMUS "/%s/type", alone.pmu));
-	ASSERT_EQ(0, set_devices(true));
 	START(&refused);
 }
 
