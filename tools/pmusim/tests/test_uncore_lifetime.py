@@ -174,8 +174,12 @@ FAILING_LOADS = {
 @pytest.mark.parametrize("name", FAILING_LOADS)
 def test_each_allocation_of_load_fails(name):
     machine, which = FAILING_LOADS[name]
-    output = boot(machine, f"fail-load {which} || exit" + REPORT_LEAKS, flavor="debug",
-                  programs=["x86/fail-load"]).check()
+    result = boot(machine, f"fail-load {which} || exit" + REPORT_LEAKS, flavor="debug",
+                  programs=["x86/fail-load"])
+    # For any module, the loader warns when it has no memory to note its static keys.
+    loader = re.compile(r"WARNING: at jump_label_(module_notify|del_module)\+")
+    problems = [problem for problem in result.problems if not loader.search(problem)]
+    output = replace(result, problems=problems).check()
     print(output)
     assert_no_leak(output)
     # No single allocation of the driver is needed by all PMUs of a machine without tables.
